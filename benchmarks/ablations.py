@@ -11,7 +11,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from benchmarks.material import pooled, recordings, save_plot, table, training_rooms
-from online_indexer.engines import TUNINGS
+from online_indexer.engine import TUNINGS
 from online_indexer.roster.roster import Roster
 from online_indexer.roster.ties import Ties
 from online_indexer.roster.voice import INSTRUCTIVE
@@ -37,11 +37,11 @@ def without_rcmes() -> AbstractContextManager:
 
     def pieces(person: np.ndarray) -> np.ndarray:
         cut = np.array_split(person.astype(np.float32), len(person) // PIECE)
-        return np.array([means(model.background.statistics(piece)) for piece in cut])
+        return np.array([means(model.ubm.statistics(piece)) for piece in cut])
 
     rooms = ([pieces(person) for person in room.values()] for room in training_rooms())
     discriminant = fit_discriminant(rooms, model.discriminant.shape[1])
-    return patch.object(GmmVoices, "locate", lambda _, evidence: means(evidence) @ discriminant)
+    return patch.object(GmmVoices, "embed", lambda _, evidence: means(evidence) @ discriminant)
 
 
 def without_revision() -> AbstractContextManager:

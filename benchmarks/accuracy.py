@@ -9,7 +9,7 @@ from benchmarks.confidence import share_right
 from benchmarks.material import index, recordings, table
 from online_indexer.evaluation.score import Result, score_events
 from online_indexer.output.timeline import Timeline
-from online_indexer.settings import ENGINES
+from online_indexer.runtime.settings import ENGINES
 
 BANDS = {"Below 0.6": (0, 0.6), "0.6 to 0.9": (0.6, 0.905), "Above 0.9": (0.905, 2)}
 

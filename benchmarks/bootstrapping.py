@@ -12,12 +12,12 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from benchmarks.material import AUDIO, save_plot, surroundings, table, training_rooms
-from online_indexer.clock import to_frames
+from online_indexer.frontend.features import features
+from online_indexer.runtime.clock import to_frames
 from online_indexer.training.corpus import read_talker, speaker_folders
 from online_indexer.training.fitting import fit_eigenspaces
 from online_indexer.training.simulator import converse
-from online_indexer.voices.features import features
-from online_indexer.voices.gmm import Background, log_likelihood_ratio, map_offsets
+from online_indexer.voices.gmm import Ubm, log_likelihood_ratio, map_offsets
 from online_indexer.voices.gmm_voices import PIECE
 from online_indexer.voices.model import Model
 
@@ -25,13 +25,13 @@ LENGTHS = (2, 3, 5, 10, 20, 30)
 SEATINGS = 3
 
 
-def methods(background: Background) -> dict[str, Callable[[np.ndarray], np.ndarray]]:
+def methods(ubm: Ubm) -> dict[str, Callable[[np.ndarray], np.ndarray]]:
     """Ways from statistics to a GMM. All eigenspaces are fitted to the same speakers."""
     people = (person for room in training_rooms() for person in room.values())
-    speakers = np.array([background.statistics(person.astype(np.float32)) for person in people])
+    speakers = np.array([ubm.statistics(person.astype(np.float32)) for person in people])
 
     def mled(classes: int, size: int) -> Callable[[np.ndarray], np.ndarray]:
-        spaces = fit_eigenspaces(background, speakers, classes, size, seed=0)
+        spaces = fit_eigenspaces(ubm, speakers, classes, size, seed=0)
         return lambda statistics: spaces.offsets(spaces.weights(statistics))
 
     return {
@@ -53,18 +53,18 @@ def rooms() -> Iterator[list[np.ndarray]]:
 
 
 def main() -> None:
-    background = Model.load().background
-    ways, trials = methods(background), 0
+    ubm = Model.load().ubm
+    ways, trials = methods(ubm), 0
     right = {name: np.zeros(len(LENGTHS)) for name in ways}
     for people in rooms():
         later = [person[to_frames(max(LENGTHS)) :] for person in people]
         pieces = [
             (who, rest[at : at + PIECE]) for who, rest in enumerate(later) for at in range(0, len(rest) - PIECE, PIECE)
         ]
-        truth, tests = [who for who, _ in pieces], np.array([background.statistics(piece) for _, piece in pieces])
+        truth, tests = [who for who, _ in pieces], np.array([ubm.statistics(piece) for _, piece in pieces])
         trials += len(truth)
         for column, seconds in enumerate(LENGTHS):
-            starts = [background.statistics(person[: to_frames(seconds)]) for person in people]
+            starts = [ubm.statistics(person[: to_frames(seconds)]) for person in people]
             for name, bootstrap in ways.items():
                 ratios = log_likelihood_ratio(tests, np.array([bootstrap(start) for start in starts]))
                 right[name][column] += (ratios.argmax(axis=1) == truth).sum()

@@ -9,12 +9,12 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from benchmarks.material import Labelled, pooled, recordings, save_plot, table
-from online_indexer.clock import to_seconds
 from online_indexer.evaluation.score import Changes, change_points, score_changes
-from online_indexer.segmentation.gate import speech_frames
+from online_indexer.frontend.features import features
+from online_indexer.runtime.clock import to_seconds
 from online_indexer.segmentation.glr import ChangeDetector
 from online_indexer.segmentation.glr_segmenter import BLOCK, BLOCKS_PER_WINDOW, COMPARED, GlrSegmenter
-from online_indexer.voices.features import features
+from online_indexer.segmentation.vad import speech_frames
 
 THRESHOLDS = (0.0, 0.1, 0.2, 0.3, 0.4, 0.5)
 
@@ -29,7 +29,7 @@ def detector_alone(recording: Labelled) -> list[Changes]:
 
 
 def after_indexing(material: list[Labelled], threshold: float) -> Changes:
-    with patch("online_indexer.engines.GlrSegmenter", lambda: GlrSegmenter(threshold)):
+    with patch("online_indexer.engine.GlrSegmenter", lambda: GlrSegmenter(threshold)):
         return pooled(material).changes
 
 

@@ -13,7 +13,7 @@ from benchmarks.material import AUDIO
 from online_indexer.audio.file import audio_files
 from online_indexer.evaluation.folder import evaluate_folder
 from online_indexer.evaluation.score import Result
-from online_indexer.settings import ENGINES
+from online_indexer.runtime.settings import ENGINES
 
 DISCUSSIONS = AUDIO / "discussions"
 

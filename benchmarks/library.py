@@ -14,9 +14,9 @@ from tempfile import TemporaryDirectory
 
 from benchmarks.material import AUDIO, table
 from benchmarks.search_material import participants, settings_of, voices_of
+from online_indexer.archive.indexing import index_recording
 from online_indexer.audio.file import audio_files
 from online_indexer.library.archive import Archive, Index
-from online_indexer.library.indexing import index_recording
 from online_indexer.library.people import People
 
 COMMAND = Path(sys.executable).with_name("online-indexer")

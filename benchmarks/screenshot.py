@@ -17,7 +17,7 @@ from rich.style import Style
 from rich.terminal_theme import TerminalTheme
 from rich.text import Text
 
-from tests.tmux import Terminal
+from tests.support.tmux import Terminal
 
 FONTS = Path(matplotlib.get_data_path()) / "fonts" / "ttf"
 FONT_SIZE, CELL_WIDTH, CELL_HEIGHT, MARGIN = 25, 15, 29, 28

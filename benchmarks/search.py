@@ -12,9 +12,9 @@ from matplotlib.figure import Figure
 
 from benchmarks.material import save_plot, table
 from benchmarks.search_material import Curve, Volunteer, scores_of, voices_of, volunteers
-from online_indexer.clock import RATE
+from online_indexer.archive.scoring import DEFAULT, METRICS
 from online_indexer.library.hearing import hear_clip
-from online_indexer.library.scoring import DEFAULT, METRICS
+from online_indexer.runtime.clock import RATE
 
 LENGTHS = (2, 3, 5, 10, 20)
 

@@ -7,14 +7,14 @@ from typing import NamedTuple
 import numpy as np
 
 from benchmarks.material import AUDIO, EMBEDDER, Labelled
-from online_indexer.clock import FRAME, to_frames
-from online_indexer.engines import load_voices
+from online_indexer.archive.scoring import DEFAULT, scorer
+from online_indexer.engine import load_voices
 from online_indexer.evaluation.rttm import Span, read_rttm
 from online_indexer.events import Turn
 from online_indexer.library.hearing import Heard
-from online_indexer.library.scoring import DEFAULT, scorer
 from online_indexer.library.speech import Speech, alone, read_speech
-from online_indexer.settings import Settings
+from online_indexer.runtime.clock import FRAME, to_frames
+from online_indexer.runtime.settings import Settings
 from online_indexer.training.corpus import read_samples, speaker_folders
 from online_indexer.training.simulator import Talker
 from online_indexer.voices.voice_model import VoiceModel

@@ -14,13 +14,13 @@ import numpy as np
 
 from benchmarks.material import AUDIO, table
 from benchmarks.search_material import ENROLLED_IN, mask, participants, settings_of, voices_of
-from online_indexer.clock import FRAME_RATE, to_frames
+from online_indexer.archive.indexing import index_recording
+from online_indexer.archive.scoring import DEFAULT, METRICS, scorer
+from online_indexer.archive.search import search
 from online_indexer.evaluation.rttm import read_rttm
 from online_indexer.library.archive import Archive
-from online_indexer.library.indexing import index_recording
 from online_indexer.library.people import LEAST, People
-from online_indexer.library.scoring import DEFAULT, METRICS, scorer
-from online_indexer.library.search import search
+from online_indexer.runtime.clock import FRAME_RATE, to_frames
 
 FRAMES = to_frames(3600)
 

@@ -11,17 +11,17 @@ from collections.abc import Iterator
 import numpy as np
 from matplotlib.figure import Figure
 
+from benchmarks.breakpoints import segments
 from benchmarks.material import Labelled, index, recordings, save_plot, table
 from benchmarks.search_material import ENROLLED_IN, Curve, mask, participants, scores_of, spliced, voices_of, volunteers
-from online_indexer.audio.conditioning import conditioned
-from online_indexer.clock import FRAME, RATE, to_seconds
-from online_indexer.library.breakpoints import segments
+from online_indexer.archive.speakers import speakers_of
+from online_indexer.frontend.conditioning import conditioned
+from online_indexer.frontend.features import CEPSTRA, features
 from online_indexer.library.hearing import hear, hear_clip, sole_speakers
-from online_indexer.library.speakers import speakers_of
 from online_indexer.library.speech import Speech
 from online_indexer.output.timeline import Timeline
-from online_indexer.segmentation.gate import speech_frames
-from online_indexer.voices.features import CEPSTRA, features
+from online_indexer.runtime.clock import FRAME, RATE, to_seconds
+from online_indexer.segmentation.vad import speech_frames
 
 MEAN_LENGTHS = (2, 4, 10, 20)
 METRICS = ("voiceprint", "correlation")

@@ -25,7 +25,7 @@ from online_indexer.live.outputs import Destinations, Outputs
 from online_indexer.live.session import Session
 from online_indexer.output.dashboard.screen import screen
 from online_indexer.output.dashboard.state import State
-from online_indexer.settings import ENGINES
+from online_indexer.runtime.settings import ENGINES
 
 DISCUSSIONS = Path(__file__).resolve().parents[2] / "shared" / "audio" / "discussions"
 PUSHES_PER_FRAME = 100  # frames are only sampled, as drawing changes nothing

@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 from benchmarks.material import SHARED, Labelled, pooled, recordings, save_plot, table
 from online_indexer.evaluation.rttm import read_rttm
 from online_indexer.evaluation.score import Errors, score
-from online_indexer.settings import ENGINES
+from online_indexer.runtime.settings import ENGINES
 
 LATENCIES = (0.5, 1, 2, 5)
 

@@ -5,7 +5,7 @@ import sys
 import soundfile
 
 from online_indexer import Indexer
-from online_indexer.bundled import bundled
+from online_indexer.runtime.bundled import bundled
 
 path = sys.argv[1] if len(sys.argv) > 1 else bundled("demos/discussion.opus")
 current = None

@@ -4,8 +4,8 @@ import sys
 
 from online_indexer import Indexer
 from online_indexer.audio.file import AudioFile
-from online_indexer.bundled import bundled
 from online_indexer.output.timeline import Timeline
+from online_indexer.runtime.bundled import bundled
 
 path = sys.argv[1] if len(sys.argv) > 1 else bundled("demos/discussion.opus")
 timeline = Timeline()

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING, Any
 
-from online_indexer.errors import IndexerError
+from online_indexer.runtime.errors import IndexerError
 
 if TYPE_CHECKING:
     from online_indexer.indexer import Indexer

@@ -5,20 +5,20 @@ from pathlib import Path
 
 import numpy as np
 
-from online_indexer.audio.conditioning import Conditioner
-from online_indexer.clock import RATE, to_frames
-from online_indexer.engines import load_engine
-from online_indexer.errors import IndexerError
+from online_indexer.engine import load_engine
 from online_indexer.events import End, Event, Gap, Speaker, Status
-from online_indexer.roster.announcer import AHEAD, Announcer
-from online_indexer.roster.ledger import Ledger
-from online_indexer.roster.listener import Listener
-from online_indexer.roster.recogniser import Recogniser
+from online_indexer.frontend.conditioning import Conditioner
+from online_indexer.frontend.frame_buffer import FrameBuffer
+from online_indexer.roster.identifier import SpeakerIdentifier
+from online_indexer.roster.live_labeller import AHEAD, LiveLabeller
 from online_indexer.roster.roster import Roster
+from online_indexer.roster.segment_embedder import SegmentEmbedder
+from online_indexer.roster.turn_tracker import TurnTracker
+from online_indexer.runtime.clock import RATE, to_frames
+from online_indexer.runtime.errors import IndexerError
+from online_indexer.runtime.settings import Settings
+from online_indexer.runtime.threads import OneThread
 from online_indexer.segmentation.segment import Segment
-from online_indexer.settings import Settings
-from online_indexer.tape import Tape
-from online_indexer.threads import OneThread
 from online_indexer.voices.voice_model import VoiceModel
 
 RUN_OUT = np.zeros(RATE // 8, np.float32)  # silence that carries the last sound through every filter
@@ -44,11 +44,11 @@ class Indexer:
         self.settings = Settings(engine, latency, speakers, max_speakers, model, segmenter, embedder)
         self._segmenter, voices, tuning = load_engine(self.settings)
         self._conditioner = Conditioner(sample_rate, self._segmenter.hop)
-        self._tape = Tape()
-        self._listener = Listener(voices, self._tape, tuning)
+        self._buffer = FrameBuffer()
+        self._listener = SegmentEmbedder(voices, self._buffer, tuning)
         self._roster = Roster(voices, tuning, speakers, max_speakers)
-        self._announcer = Announcer(self._roster, tuning.bridge)
-        self._ledger = Ledger(tuning.bridge)
+        self._announcer = LiveLabeller(self._roster, tuning.bridge)
+        self._ledger = TurnTracker(tuning.bridge)
         self._recogniser = _recogniser(library, voices, self._roster) if library else None
         self._one_thread = OneThread()
         self._skipped = 0.0
@@ -60,10 +60,10 @@ class Indexer:
         events: list[Event] = []
         for hop in self._conditioner.push(block):
             with self._one_thread:
-                self._tape.record(hop)
-                closed = self._segmenter.step(self._tape)
+                self._buffer.record(hop)
+                closed = self._segmenter.step(self._buffer)
                 due = to_frames(self._time + self._segmenter.hop - self.settings.latency)
-                unclosed = self._segmenter.open_segments(self._listener.on_tape(due + AHEAD))
+                unclosed = self._segmenter.open_segments(self._listener.in_buffer(due + AHEAD))
                 events += self._learn(closed, running=bool(unclosed))
                 events += self._announcer.announce(due, self._listener.open(unclosed, to_frames(self._time), due))
         return events
@@ -130,16 +130,16 @@ class Indexer:
         return events
 
     def _drain(self) -> list[Event]:
-        self._tape.record(np.concatenate([self._conditioner.flush(), RUN_OUT]))
-        return self._learn(self._segmenter.step(self._tape) + self._segmenter.flush(), running=False)
+        self._buffer.record(np.concatenate([self._conditioner.flush(), RUN_OUT]))
+        return self._learn(self._segmenter.step(self._buffer) + self._segmenter.flush(), running=False)
 
     def _refuse_if_finished(self) -> None:
         if self._finished:
             raise IndexerError("this Indexer has finished: make a new one for the next stream")
 
 
-def _recogniser(library: Path | str, voices: VoiceModel, roster: Roster) -> Recogniser | None:
+def _recogniser(library: Path | str, voices: VoiceModel, roster: Roster) -> SpeakerIdentifier | None:
     from online_indexer.library.people import People
 
     people = People(Path(library).expanduser()).voiceprints(voices)
-    return Recogniser(voices, roster, people) if people else None
+    return SpeakerIdentifier(voices, roster, people) if people else None

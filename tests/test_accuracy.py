@@ -6,8 +6,8 @@ from benchmarks.confidence import share_right
 from online_indexer.evaluation.folder import find_recordings, index_file
 from online_indexer.evaluation.rttm import read_rttm
 from online_indexer.evaluation.score import Result, score_events
-from tests.engines import engine_options, final_turns
-from tests.speech import ffmpeg
+from tests.support.engines import engine_options, final_turns
+from tests.support.speech import ffmpeg
 
 
 def answers(shared, pattern="", **options):

@@ -8,7 +8,7 @@ import numpy as np
 import soundfile
 
 from online_indexer.evaluation.rttm import read_rttm
-from tests.meetings import START, named, turn, write_log
+from tests.support.meetings import START, named, turn, write_log
 
 DEMOS = Path(__file__).parent.parent / "demos"
 REFERENCE = read_rttm(DEMOS / "discussion.rttm")

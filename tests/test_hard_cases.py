@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 
 from online_indexer.audio.file import audio_files
-from online_indexer.clock import RATE
-from online_indexer.settings import ENGINES
+from online_indexer.runtime.clock import RATE
+from online_indexer.runtime.settings import ENGINES
 from online_indexer.training.acoustics import decibels, rms
 from online_indexer.training.corpus import read_samples
-from tests.engines import engine_options, final_turns, index, main_speaker, seconds_by_speaker
+from tests.support.engines import engine_options, final_turns, index, main_speaker, seconds_by_speaker
 
 pytestmark = pytest.mark.parametrize("engine", ENGINES)
 

@@ -5,12 +5,12 @@ import pytest
 import soxr
 
 from online_indexer import Indexer, IndexerError
-from online_indexer.bundled import bundled
-from online_indexer.clock import RATE
 from online_indexer.evaluation.rttm import read_rttm
 from online_indexer.events import End, Gap, Speaker
-from online_indexer.settings import ENGINES
-from tests.engines import demo_samples, engine_options, final_turns, index, main_speaker, seconds_by_speaker
+from online_indexer.runtime.bundled import bundled
+from online_indexer.runtime.clock import RATE
+from online_indexer.runtime.settings import ENGINES
+from tests.support.engines import demo_samples, engine_options, final_turns, index, main_speaker, seconds_by_speaker
 
 every_engine = pytest.mark.parametrize("engine", ENGINES)
 

@@ -4,7 +4,7 @@ from types import ModuleType
 from typing import NamedTuple
 
 from online_indexer.audio.quiet import muted_stderr
-from online_indexer.errors import IndexerError
+from online_indexer.runtime.errors import IndexerError
 
 
 class Device(NamedTuple):

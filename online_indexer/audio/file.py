@@ -11,7 +11,7 @@ import soundfile
 from online_indexer.audio.media import MediaDecoder
 from online_indexer.audio.sndfile import SoundfileDecoder
 from online_indexer.audio.source import BLOCK_SECONDS, Block, check_format
-from online_indexer.errors import IndexerError
+from online_indexer.runtime.errors import IndexerError
 
 _PLAIN_SUFFIXES = {".wav", ".rf64", ".w64", ".flac", ".aif", ".aiff", ".au", ".caf", ".mp3", ".ogg", ".oga", ".opus"}
 _MEDIA_SUFFIXES = {".m4a", ".m4b", ".aac", ".mp4", ".mov", ".webm", ".mkv", ".mka", ".wma", ".amr", ".3gp"}

@@ -8,8 +8,8 @@ import numpy as np
 
 from online_indexer.audio.lengths import falls_short
 from online_indexer.audio.source import Block
-from online_indexer.errors import IndexerError
-from online_indexer.extras import import_extra
+from online_indexer.runtime.errors import IndexerError
+from online_indexer.runtime.extras import import_extra
 
 _OPTIONS = {
     "protocol_whitelist": "none",  # so that a playlist cannot open other files, or the network

@@ -5,12 +5,12 @@ from collections.abc import Generator, Iterator
 from contextlib import suppress
 from typing import Any
 
-from online_indexer.audio.aligner import Aligner
 from online_indexer.audio.devices import Device, find_input, portaudio, rescan
+from online_indexer.audio.gap_detector import GapDetector
 from online_indexer.audio.quiet import muted_stderr
 from online_indexer.audio.ring import Capture, RingBuffer
 from online_indexer.audio.source import BLOCK_SECONDS, Block, Kind, Loss, check_format
-from online_indexer.errors import IndexerError
+from online_indexer.runtime.errors import IndexerError
 
 OVERFLOW = "the device overflowed"
 DEVICE_LOST = "the device was lost"
@@ -42,7 +42,7 @@ class Microphone:
         self.trouble: str | None = None
         self._frames = round(BLOCK_SECONDS * self.sample_rate)
         self._ring = RingBuffer(round(_RING_SECONDS / BLOCK_SECONDS), self._frames, self.channels)
-        self._aligner = Aligner(self.sample_rate)
+        self._gap_detector = GapDetector(self.sample_rate)
         self._stream: Any = None
         self._last_heard: float | None = None
 
@@ -57,7 +57,7 @@ class Microphone:
                 yield from self._listen()
                 self._close()
                 yield from self._drain()
-                yield from self._aligner.flush()
+                yield from self._gap_detector.flush()
                 if self.stopped:
                     return
                 if self._last_heard is None:
@@ -72,7 +72,7 @@ class Microphone:
         while not self.stopped and patience > 0 and self._stream.active:
             if capture := self._ring.read():
                 patience, self.trouble, self._last_heard = _DEAD_SECONDS, None, capture.arrived
-                yield from self._aligner.add(capture)
+                yield from self._gap_detector.add(capture)
             else:
                 patience -= _POLL_SECONDS
                 time.sleep(_POLL_SECONDS)
@@ -80,14 +80,14 @@ class Microphone:
 
     def _drain(self) -> Iterator[Block | Loss]:
         while capture := self._ring.read():
-            yield from self._aligner.add(capture)
+            yield from self._gap_detector.add(capture)
 
     def _reconnect(self, last_heard: float) -> Iterator[Loss | None]:
         self.trouble = f"Lost the device {self.name}; trying to reopen it"
         next_try = 0.0
         while self._stream is None and not self.stopped:
             yield None
-            yield from self._aligner.lose_until(time.time(), DEVICE_LOST)
+            yield from self._gap_detector.lose_until(time.time(), DEVICE_LOST)
             if time.time() - last_heard >= self._retry:
                 self.trouble = None
                 raise IndexerError(f"{self.name} was lost and not back within {self._retry:g} s: check its connection")

@@ -16,7 +16,7 @@ import soundfile
 
 from online_indexer.audio.lengths import is_open_ended
 from online_indexer.audio.source import BLOCK_SECONDS, Block, check_format
-from online_indexer.errors import IndexerError
+from online_indexer.runtime.errors import IndexerError
 
 _SUBTYPES = {  # by WAV format tag and bits
     (1, 8): "PCM_U8",

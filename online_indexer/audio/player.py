@@ -11,7 +11,7 @@ import soxr
 from online_indexer.audio.devices import portaudio
 from online_indexer.audio.quiet import muted_stderr
 from online_indexer.audio.source import BLOCK_SECONDS, Block
-from online_indexer.errors import IndexerError
+from online_indexer.runtime.errors import IndexerError
 
 _BUFFER_SECONDS = 0.3  # enough to play on through a slow push
 

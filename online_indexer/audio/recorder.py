@@ -9,7 +9,7 @@ import numpy as np
 import soundfile
 
 from online_indexer.audio.source import Block
-from online_indexer.errors import IndexerError
+from online_indexer.runtime.errors import IndexerError
 
 _WAV_BYTES = 2**32 - 2**10
 _FLAC_CHANNELS = 8

@@ -7,8 +7,8 @@ from typing import Literal, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from online_indexer.errors import IndexerError
-from online_indexer.settings import MAX_CHANNELS, MAX_SAMPLE_RATE, MIN_SAMPLE_RATE
+from online_indexer.runtime.errors import IndexerError
+from online_indexer.runtime.settings import MAX_CHANNELS, MAX_SAMPLE_RATE, MIN_SAMPLE_RATE
 
 Block = NDArray[np.float32]  # (frames, channels)
 Kind = Literal["device", "file", "pipe"]

@@ -7,7 +7,7 @@ from typing import Annotated, NoReturn
 import typer
 
 from online_indexer.cli.notes import note
-from online_indexer.errors import IndexerError
+from online_indexer.runtime.errors import IndexerError
 
 PROGRAM = "online-indexer"
 

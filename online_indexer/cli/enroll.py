@@ -10,8 +10,8 @@ from typer import Argument, Option
 from online_indexer.cli.display import progress_bar
 from online_indexer.cli.notes import note
 from online_indexer.cli.options import Embedder, Engine, LibraryPath, Model
-from online_indexer.errors import IndexerError
-from online_indexer.settings import Settings
+from online_indexer.runtime.errors import IndexerError
+from online_indexer.runtime.settings import Settings
 
 if TYPE_CHECKING:
     from online_indexer.library.speech import Spans, Speech
@@ -39,7 +39,7 @@ def enroll(
     embedder: Embedder = None,
 ) -> None:
     """Learn a voice, so that it is recognised and can be found. The speech is kept in the library."""
-    from online_indexer.engines import load_voices
+    from online_indexer.engine import load_voices
     from online_indexer.library.database import library_path
     from online_indexer.library.people import ADVISED, People, clean_name
     from online_indexer.library.speech import read_speech
@@ -95,19 +95,19 @@ def _logged(log: Path, speaker: str, recording: Path, start: float, end: float) 
 def _from_microphone(device: str | None, wanted: float) -> "Speech":
     import numpy as np
 
-    from online_indexer.audio.conditioning import conditioned
     from online_indexer.audio.microphone import Microphone
-    from online_indexer.clock import RATE, to_seconds
+    from online_indexer.frontend.conditioning import conditioned
     from online_indexer.library.speech import speech_in
-    from online_indexer.segmentation.gate import SpeechGate
+    from online_indexer.runtime.clock import RATE, to_seconds
+    from online_indexer.segmentation.vad import VoiceActivityDetector
 
-    microphone, gate, hops, spoken = Microphone(device), SpeechGate(), [], 0.0
+    microphone, vad, hops, spoken = Microphone(device), VoiceActivityDetector(), [], 0.0
     note(f"listening to {microphone.name}: talk as you usually do for about {wanted:g} s, or press Ctrl-C to cancel")
     with closing(microphone.stream()) as stream, progress_bar() as bar:
         task = bar.add_task("Speech", total=wanted)
         for hop in conditioned((block for block in stream if isinstance(block, np.ndarray)), microphone.sample_rate):
             hops.append(hop)
-            spoken += to_seconds(gate.push(hop).sum())
+            spoken += to_seconds(vad.push(hop).sum())
             bar.update(task, completed=spoken)
             if spoken >= wanted or sum(map(len, hops)) >= PATIENCE * RATE:
                 break

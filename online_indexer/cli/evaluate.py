@@ -8,7 +8,7 @@ from typer import Argument, Option
 
 from online_indexer.cli.notes import note
 from online_indexer.cli.options import Embedder, Engine, Latency, MaxSpeakers, Model, Segmenter, Speakers
-from online_indexer.settings import Settings
+from online_indexer.runtime.settings import Settings
 
 
 def evaluate(

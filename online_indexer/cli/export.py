@@ -6,9 +6,9 @@ from typing import Annotated
 from typer import Argument
 
 from online_indexer.cli.notes import note_missing_end
-from online_indexer.errors import IndexerError
 from online_indexer.output import exports, files
 from online_indexer.output.log import read_log
+from online_indexer.runtime.errors import IndexerError
 
 
 def export(

@@ -12,8 +12,8 @@ from online_indexer.cli.enroll import From, To, stretch
 from online_indexer.cli.index import ArchiveEngine
 from online_indexer.cli.notes import note
 from online_indexer.cli.options import Embedder, LibraryPath, Model
-from online_indexer.errors import IndexerError
-from online_indexer.settings import Settings
+from online_indexer.runtime.errors import IndexerError
+from online_indexer.runtime.settings import Settings
 
 LEAST = 2.0  # seconds of speech to search with
 
@@ -34,13 +34,13 @@ def find(
     embedder: Embedder = None,
 ) -> None:
     """List a person's turns in the indexed recordings, best first."""
-    from online_indexer.engines import load_voices
+    from online_indexer.archive.scoring import scorer
+    from online_indexer.archive.search import search
+    from online_indexer.engine import load_voices
     from online_indexer.library.archive import Archive
     from online_indexer.library.database import library_path
     from online_indexer.library.hearing import hear_clip
     from online_indexer.library.people import People
-    from online_indexer.library.scoring import scorer
-    from online_indexer.library.search import search
     from online_indexer.library.speech import read_speech
 
     if (name is None) == (like is None):

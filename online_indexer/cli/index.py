@@ -9,8 +9,8 @@ from typer import Argument, Exit, Option
 from online_indexer.cli.display import counted, progress_bar
 from online_indexer.cli.notes import note
 from online_indexer.cli.options import Embedder, LibraryPath, Model, Segmenter
-from online_indexer.errors import IndexerError
-from online_indexer.settings import ENGINES, Settings
+from online_indexer.runtime.errors import IndexerError
+from online_indexer.runtime.settings import ENGINES, Settings
 
 if TYPE_CHECKING:
     from online_indexer.library.archive import Stamp
@@ -39,10 +39,10 @@ def index(
     embedder: Embedder = None,
 ) -> None:
     """Index recordings for find. What is indexed already, and has not changed, is skipped."""
-    from online_indexer.engines import load_engine
+    from online_indexer.archive.indexing import index_recordings
+    from online_indexer.engine import load_engine
     from online_indexer.library.archive import Archive
     from online_indexer.library.database import library_path
-    from online_indexer.library.indexing import index_recordings
     from online_indexer.library.people import People
 
     archive = Archive(library_path(library))

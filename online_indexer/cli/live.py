@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from online_indexer.bundled import bundled
 from online_indexer.cli.names import Names
 from online_indexer.cli.options import (
     Anonymous,
@@ -21,9 +20,10 @@ from online_indexer.cli.options import (
     Segmenter,
     Speakers,
 )
-from online_indexer.errors import IndexerError
 from online_indexer.output.text import printable
-from online_indexer.settings import Settings
+from online_indexer.runtime.bundled import bundled
+from online_indexer.runtime.errors import IndexerError
+from online_indexer.runtime.settings import Settings
 
 if TYPE_CHECKING:
     from online_indexer.audio.file import AudioFile
@@ -180,6 +180,6 @@ def _index(source: "Source", settings: Settings, names: Names, to: "Destinations
     from online_indexer.indexer import Indexer
     from online_indexer.live.run import run
 
-    with names.enrolling(source.sample_rate, settings) as scrapbook:
+    with names.enrolling(source.sample_rate, settings) as enrolment_buffer:
         indexer = Indexer(sample_rate=source.sample_rate, library=names.known, **vars(settings))
-        run(indexer, source, to, mode, scrapbook)
+        run(indexer, source, to, mode, enrolment_buffer)

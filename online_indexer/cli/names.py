@@ -7,12 +7,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from online_indexer.cli.notes import note
-from online_indexer.errors import IndexerError
 from online_indexer.library.database import library_path, transaction
-from online_indexer.settings import Settings
+from online_indexer.runtime.errors import IndexerError
+from online_indexer.runtime.settings import Settings
 
 if TYPE_CHECKING:
-    from online_indexer.library.scrapbook import Scrapbook
+    from online_indexer.live.enrolment_buffer import EnrolmentBuffer
 
 
 @dataclass(frozen=True)
@@ -28,25 +28,25 @@ class Names:
         return path if not self.anonymous and (self.library or path.exists()) else None
 
     @contextmanager
-    def enrolling(self, sample_rate: int, settings: Settings) -> "Iterator[Scrapbook | None]":
+    def enrolling(self, sample_rate: int, settings: Settings) -> "Iterator[EnrolmentBuffer | None]":
         """However the run ends, those who were named in it are enrolled."""
         if not self.enroll:
             yield None
             return
-        from online_indexer.library.scrapbook import Scrapbook
+        from online_indexer.live.enrolment_buffer import EnrolmentBuffer
 
         with transaction(library_path(self.library), "create"):  # an unusable library shows before the meeting
-            scrapbook = Scrapbook(sample_rate)
+            enrolment_buffer = EnrolmentBuffer(sample_rate)
         try:
-            yield scrapbook
+            yield enrolment_buffer
         finally:
-            self._enrol(scrapbook, settings)
+            self._enrol(enrolment_buffer, settings)
 
-    def _enrol(self, scrapbook: "Scrapbook", settings: Settings) -> None:
-        from online_indexer.engines import load_voices
+    def _enrol(self, enrolment_buffer: "EnrolmentBuffer", settings: Settings) -> None:
+        from online_indexer.engine import load_voices
         from online_indexer.library.people import People
 
-        people, named, reports = People(library_path(self.library)), scrapbook.named(), []
+        people, named, reports = People(library_path(self.library)), enrolment_buffer.named(), []
         for name, speech in named:
             try:
                 person = people.enrol(name, [speech], load_voices(settings))

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Option
 
-from online_indexer.settings import ENGINES, MAX_LATENCY, MIN_LATENCY
+from online_indexer.runtime.settings import ENGINES, MAX_LATENCY, MIN_LATENCY
 
 _INDEXING, _LIBRARY = "Indexing", "Known voices"
 

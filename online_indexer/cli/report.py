@@ -7,10 +7,10 @@ from typing import Annotated
 from typer import Argument, Option
 
 from online_indexer.cli.notes import note, note_missing_end
-from online_indexer.errors import IndexerError
 from online_indexer.output import files
 from online_indexer.output.log import read_log
 from online_indexer.output.text import clock
+from online_indexer.runtime.errors import IndexerError
 
 _SLACK = 5.0  # seconds by which a recording and its log may differ, as after a crash
 

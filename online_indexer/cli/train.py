@@ -6,7 +6,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from online_indexer.errors import IndexerError
+from online_indexer.runtime.errors import IndexerError
 
 FEWEST_SPEAKERS = 8
 LEAST_SPEECH = 3.0  # seconds

@@ -8,7 +8,7 @@ from typer import Argument, Context, Typer
 from online_indexer.cli.display import counted, print_table
 from online_indexer.cli.notes import note
 from online_indexer.cli.options import Embedder, Engine, LibraryPath, Model
-from online_indexer.settings import Settings
+from online_indexer.runtime.settings import Settings
 
 if TYPE_CHECKING:
     from online_indexer.library.people import People
@@ -62,7 +62,7 @@ def refresh(
     embedder: Embedder = None,
 ) -> None:
     """Store everyone's voiceprints for another engine or model, so that it starts faster."""
-    from online_indexer.engines import load_voices
+    from online_indexer.engine import load_voices
 
     made = _people(context, library).refresh(load_voices(Settings(engine, model=model, embedder=embedder)))
     print(f"Made {counted(made, 'voiceprint')}")

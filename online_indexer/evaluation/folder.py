@@ -9,10 +9,10 @@ from joblib import Parallel, delayed
 
 from online_indexer import Indexer
 from online_indexer.audio.file import AudioFile, audio_files
-from online_indexer.errors import IndexerError
 from online_indexer.evaluation.rttm import Span, read_rttm, read_uem
 from online_indexer.evaluation.score import Result, pyannote, score_events
 from online_indexer.events import Event
+from online_indexer.runtime.errors import IndexerError
 
 
 @dataclass(frozen=True)

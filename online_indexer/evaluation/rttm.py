@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from online_indexer.errors import IndexerError
 from online_indexer.output.files import read_lines
+from online_indexer.runtime.errors import IndexerError
 
 _OTHER_RTTM_TYPES = re.compile(
     "SEGMENT|NOSCORE|NO_RT_METADATA|LEXEME|NON-LEX|NON-SPEECH|FILLER|EDIT|IP|SU|CB|A/P|SPKR-INFO"

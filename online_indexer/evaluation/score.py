@@ -8,8 +8,8 @@ from typing import Any, Self
 
 from online_indexer.evaluation.rttm import Span
 from online_indexer.events import Event, Label, Turn
-from online_indexer.extras import import_extra
 from online_indexer.output.timeline import Timeline
+from online_indexer.runtime.extras import import_extra
 
 CHANGE_TOLERANCE = 1.0  # seconds between a change that is found and the true one
 

@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from online_indexer.errors import IndexerError
 from online_indexer.library.database import transaction
 from online_indexer.library.packing import quantise
+from online_indexer.runtime.errors import IndexerError
 
 TIMES = np.dtype(np.int32).newbyteorder("<")  # of each turn's start and end, in frames
 

@@ -7,7 +7,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Literal
 
-from online_indexer.errors import IndexerError
+from online_indexer.runtime.errors import IndexerError
 
 LIBRARY_FORMAT = 1
 APPLICATION_ID = int.from_bytes(b"OIdx")

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from online_indexer.clock import FRAME, RATE, to_frames, to_seconds
-from online_indexer.segmentation.gate import SMOOTHING, SpeechGate
-from online_indexer.tape import LENGTH, Tape
+from online_indexer.frontend.frame_buffer import LENGTH, FrameBuffer
+from online_indexer.runtime.clock import FRAME, RATE, to_frames, to_seconds
+from online_indexer.segmentation.vad import SMOOTHING, VoiceActivityDetector
 from online_indexer.voices.voice_model import VoiceModel
 
 PIECE = to_frames(5)  # of speech that a voice model hears at once
@@ -46,9 +46,9 @@ def sole_speakers(turns: Sequence[tuple[float, float, int]] | np.ndarray) -> np.
 def hear(model: VoiceModel, hops: Iterable[np.ndarray], owners: np.ndarray) -> dict[int, Heard]:
     """The evidence of each owner's speech in a stream of conditioned audio."""
     heard: dict[int, Heard] = {}
-    tape = Tape()
-    for owner, frames in _pieces(tape, hops, owners):
-        piece = Heard(model.evidence(tape, frames), to_seconds(len(frames)))
+    buffer = FrameBuffer()
+    for owner, frames in _pieces(buffer, hops, owners):
+        piece = Heard(model.evidence(buffer, frames), to_seconds(len(frames)))
         heard[owner] = together([heard[owner], piece]) if owner in heard else piece
     return heard
 
@@ -57,16 +57,16 @@ def hear_clip(model: VoiceModel, samples: np.ndarray) -> Heard:
     """The evidence of a clip of one person. With no speech in it, that is the evidence of nothing."""
     hops = (samples[start : start + HOP] for start in range(0, len(samples), HOP))
     heard = hear(model, hops, np.zeros(len(samples) // FRAME, int))
-    return heard[0] if heard else Heard(0 * model.evidence(Tape(), np.arange(1)), 0.0)
+    return heard[0] if heard else Heard(0 * model.evidence(FrameBuffer(), np.arange(1)), 0.0)
 
 
-def _pieces(tape: Tape, hops: Iterable[np.ndarray], owners: np.ndarray) -> Iterator[tuple[int, np.ndarray]]:
-    """Record the audio, and give each owner's frames of speech a piece at a time, while they are still on the tape."""
-    gate, gated = SpeechGate(), 0
+def _pieces(buffer: FrameBuffer, hops: Iterable[np.ndarray], owners: np.ndarray) -> Iterator[tuple[int, np.ndarray]]:
+    """Record the audio, and give each owner's frames of speech a piece at a time, while the buffer still has them."""
+    vad, gated = VoiceActivityDetector(), 0
     waiting: dict[int, list[int]] = {}
     for hop in _with_run_out(hops):
-        tape.record(hop)
-        speech = gate.push(hop)
+        buffer.record(hop)
+        speech = vad.push(hop)
         frames, gated = gated + speech.nonzero()[0], gated + len(speech)
         frames = frames[frames < len(owners)]
         for frame, owner in zip(frames.tolist(), owners[frames].tolist(), strict=True):

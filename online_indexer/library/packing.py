@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 import soundfile
 
-from online_indexer.clock import RATE
+from online_indexer.runtime.clock import RATE
 
 
 def pack(array: np.ndarray) -> bytes:

@@ -8,11 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from online_indexer.errors import IndexerError
 from online_indexer.library.database import transaction
 from online_indexer.library.hearing import Heard, hear_clip, together
 from online_indexer.library.packing import from_flac, pack, to_flac, unpack
 from online_indexer.library.speech import Speech
+from online_indexer.runtime.errors import IndexerError
 from online_indexer.voices.voice_model import VoiceModel
 
 LEAST, ADVISED = 3.0, 20.0  # seconds of speech

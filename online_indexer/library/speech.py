@@ -7,13 +7,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from online_indexer.audio.conditioning import conditioned
 from online_indexer.audio.file import AudioFile
-from online_indexer.clock import FRAME, RATE, to_frames, to_seconds
-from online_indexer.errors import IndexerError
 from online_indexer.events import Turn
+from online_indexer.frontend.conditioning import conditioned
 from online_indexer.library.hearing import sole_speakers
-from online_indexer.segmentation.gate import runs, speech_frames
+from online_indexer.runtime.clock import FRAME, RATE, to_frames, to_seconds
+from online_indexer.runtime.errors import IndexerError
+from online_indexer.segmentation.vad import runs, speech_frames
 
 MOST = 120.0  # seconds of speech that are taken of one recording; more would tell nothing new
 SEARCHED = 600 * RATE  # samples in which they are looked for

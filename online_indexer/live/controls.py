@@ -2,9 +2,9 @@
 
 import unicodedata
 
-from online_indexer.errors import IndexerError
 from online_indexer.live.keyboard import ESCAPE
 from online_indexer.live.session import Session
+from online_indexer.runtime.errors import IndexerError
 
 MAX_NAME = 60  # characters
 

@@ -9,10 +9,9 @@ from rich.console import Console
 
 from online_indexer.audio.quiet import muted_stderr
 from online_indexer.audio.source import Source
-from online_indexer.errors import IndexerError
 from online_indexer.indexer import Indexer
-from online_indexer.library.scrapbook import Scrapbook
 from online_indexer.live.controls import Controls
+from online_indexer.live.enrolment_buffer import EnrolmentBuffer
 from online_indexer.live.keyboard import keyboard
 from online_indexer.live.outputs import STANDARD_STREAM, Destinations, Outputs, duplicate
 from online_indexer.live.plain import PlainLines
@@ -22,9 +21,12 @@ from online_indexer.live.summary import summary
 from online_indexer.output.dashboard.painter import Painter
 from online_indexer.output.dashboard.state import State
 from online_indexer.output.text import printable
+from online_indexer.runtime.errors import IndexerError
 
 
-def run(indexer: Indexer, source: Source, to: Destinations, mode: str, scrapbook: Scrapbook | None = None) -> None:
+def run(
+    indexer: Indexer, source: Source, to: Destinations, mode: str, enrolment_buffer: EnrolmentBuffer | None = None
+) -> None:
     """Index a source until it ends or is stopped: under the dashboard on a terminal, with plain lines off one."""
     piping_events = to.events == STANDARD_STREAM
     screen, errors = duplicate(sys.stderr if piping_events else sys.stdout), duplicate(sys.stderr)
@@ -41,7 +43,7 @@ def run(indexer: Indexer, source: Source, to: Destinations, mode: str, scrapbook
 
     with stopping_on_signals(source):
         with Outputs(to, source, plain) as outputs, muted_stderr():
-            session = Session(indexer, source, outputs, state, warn, scrapbook)
+            session = Session(indexer, source, outputs, state, warn, enrolment_buffer)
             failure = _run_on_dashboard(session, console) if on_dashboard else session.run()
         with suppress(OSError), screen:
             with console.capture() as text:

@@ -7,13 +7,13 @@ from dataclasses import asdict
 from datetime import datetime, timedelta
 
 from online_indexer.audio.source import PAUSED, Block, Loss, Source
-from online_indexer.errors import IndexerError
 from online_indexer.events import LOG_FORMAT, Event, Start
 from online_indexer.indexer import Indexer
-from online_indexer.library.scrapbook import Scrapbook
+from online_indexer.live.enrolment_buffer import EnrolmentBuffer
 from online_indexer.live.level import LevelMeter
 from online_indexer.live.outputs import Outputs
 from online_indexer.output.dashboard.state import State
+from online_indexer.runtime.errors import IndexerError
 
 SILENT = "No sound is coming in: is the microphone muted?"
 _STALL_SECONDS = 2.0
@@ -32,10 +32,10 @@ class Session:
         outputs: Outputs,
         state: State,
         warn: Callable[[str], None],
-        scrapbook: Scrapbook | None = None,
+        enrolment_buffer: EnrolmentBuffer | None = None,
     ) -> None:
         self.indexer, self.source, self.state = indexer, source, state
-        self._outputs, self._warn, self._scrapbook = outputs, warn, scrapbook
+        self._outputs, self._warn, self._enrolment_buffer = outputs, warn, enrolment_buffer
         self._meter = LevelMeter(source.sample_rate)
         self._frames = 0
         self._gap: Loss | None = None
@@ -68,8 +68,8 @@ class Session:
         if audio is not None:
             self._begin()
             self._outputs.record(audio)
-            if self._scrapbook:
-                self._scrapbook.record(audio)
+            if self._enrolment_buffer:
+                self._enrolment_buffer.record(audio)
             if isinstance(audio, Loss):
                 self._lose(audio)
             else:
@@ -83,8 +83,8 @@ class Session:
         self._outputs.write(events, self._time)
         with self.state.lock:
             self.state.apply(events)
-        if self._scrapbook:
-            self._scrapbook.follow(events, self.state.timeline)
+        if self._enrolment_buffer:
+            self._enrolment_buffer.follow(events, self.state.timeline)
 
     @property
     def _time(self) -> float:

@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import TextIO
 
-from online_indexer.errors import IndexerError
+from online_indexer.runtime.errors import IndexerError
 
 MAX_LINE = 65_536  # characters
 _COMMENTS = ("#", ";", "//")

@@ -6,10 +6,10 @@ from dataclasses import asdict, fields
 from pathlib import Path
 from typing import Any, Literal, get_args, get_origin
 
-from online_indexer.errors import IndexerError
 from online_indexer.events import LOG_FORMAT, Event, Gap, Label, Start, Turn
 from online_indexer.output.files import read_lines
 from online_indexer.output.timeline import Timeline
+from online_indexer.runtime.errors import IndexerError
 
 MAX_SECONDS = 1e9  # over thirty years
 

@@ -13,7 +13,7 @@ from online_indexer.roster.ties import Ties
 from online_indexer.roster.tuning import Tuning
 from online_indexer.roster.voice import Utterance, Voice, credit, hand_over
 from online_indexer.roster.yardstick import Yardstick
-from online_indexer.settings import MAX_SPEAKERS
+from online_indexer.runtime.settings import MAX_SPEAKERS
 from online_indexer.voices.voice_model import VoiceModel
 
 CONTEXT = 3  # utterances that a new one is judged with, itself included

@@ -50,7 +50,7 @@ class Voice:
     @property
     def point(self) -> np.ndarray:
         if self._point is None:
-            self._point = self._model.locate(self.evidence.astype(np.float32))
+            self._point = self._model.embed(self.evidence.astype(np.float32))
         return self._point
 
     @property

@@ -5,11 +5,11 @@ from itertools import pairwise
 
 import numpy as np
 
-from online_indexer.segmentation.gate import SpeechGate
+from online_indexer.frontend.features import CEPSTRA, COLUMNS, HARMONICITY, PITCH
+from online_indexer.frontend.frame_buffer import FrameBuffer
 from online_indexer.segmentation.glr import ChangeDetector
 from online_indexer.segmentation.segment import Segment
-from online_indexer.tape import Tape
-from online_indexer.voices.features import CEPSTRA, COLUMNS, HARMONICITY, PITCH
+from online_indexer.segmentation.vad import VoiceActivityDetector
 
 BLOCK, BLOCKS_PER_WINDOW = 40, 5
 COMPARED = np.r_[CEPSTRA.start : CEPSTRA.start + 6, PITCH]
@@ -22,7 +22,7 @@ SHORTEST, LONGEST = 50, 150
 BLIP = 15  # a lone sound shorter than this is not speech
 MARGIN = 5  # of quiet that belongs to the speech on each side of it
 
-# The gate takes some hum, wind and music for speech. But a mouth moves, and the shape of the spectrum with it:
+# The vad takes some hum, wind and music for speech. But a mouth moves, and the shape of the spectrum with it:
 SHAPE = slice(CEPSTRA.start, CEPSTRA.start + 4)
 STEADY, LIVELY = 3.6, 5.2  # movement below which a sound is not speech, and below which it may not be
 VOICED, LEAST_VOICED = 0.16, 0.15  # harmonicity, and the share of a segment's frames that must reach it
@@ -36,9 +36,9 @@ class GlrSegmenter:
 
     def __init__(self, threshold: float = THRESHOLD) -> None:
         self.change_threshold = threshold
-        self._gate = SpeechGate()
+        self._vad = VoiceActivityDetector()
         self._detector = ChangeDetector(BLOCK, BLOCKS_PER_WINDOW)
-        self._gated = 0  # frames that the gate has judged
+        self._gated = 0  # frames that the vad has judged
         self._speech = np.empty(0, int)  # the frames of speech that no closed segment holds
         self._features = np.empty((0, COLUMNS), np.float32)  # of those frames
         self._closed = 0  # how many frames of speech the closed segments hold
@@ -51,11 +51,11 @@ class GlrSegmenter:
     def change_score(self) -> float | None:
         return self._detector.score
 
-    def step(self, tape: Tape) -> list[Segment]:
-        decisions = self._gate.push(tape.newest)
+    def step(self, buffer: FrameBuffer) -> list[Segment]:
+        decisions = self._vad.push(buffer.newest)
         speech = self._gated + decisions.nonzero()[0]
         self._gated += len(decisions)
-        features = tape.features(speech)
+        features = buffer.features(speech)
         self._speech, self._features = (
             np.concatenate([self._speech, speech]),
             np.concatenate([self._features, features]),

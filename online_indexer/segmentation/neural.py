@@ -6,12 +6,12 @@ from pathlib import Path
 
 import numpy as np
 
-from online_indexer.clock import FRAME, to_frames
-from online_indexer.onnx import Network, Published, levelled
-from online_indexer.segmentation.gate import SpeechGate, runs
+from online_indexer.frontend.frame_buffer import FrameBuffer
+from online_indexer.runtime.clock import FRAME, to_frames
+from online_indexer.runtime.onnx import Network, Published, levelled
 from online_indexer.segmentation.segment import Segment
 from online_indexer.segmentation.tracks import Tracks
-from online_indexer.tape import Tape
+from online_indexer.segmentation.vad import VoiceActivityDetector, runs
 
 SEGMENTATION = Published("segmenter", "onnx-community/pyannote-segmentation-3.0", "onnx/model.onnx")
 POWERSET = np.array([[0, 0, 0], [1, 0, 0], [0, 1, 0], [0, 0, 1], [1, 1, 0], [1, 0, 1], [0, 1, 1]])
@@ -19,7 +19,7 @@ STRIDE, FIRST_CENTRE = 270, 495  # samples, of the network's frames
 
 # In frames:
 WINDOW = 500
-SETTLING = 250  # behind the tape, where enough windows have voted
+SETTLING = 250  # behind the buffer, where enough windows have voted
 IDLE = 200  # without speech, after which the network rests
 PAUSE = 30  # that ends a segment
 SHORTEST, LONGEST = 100, 200
@@ -42,20 +42,20 @@ class NeuralSegmenter:
         self._rows = ((np.arange(WINDOW) + 0.5) * FRAME - FIRST_CENTRE) / STRIDE
         self._rows = self._rows.round().astype(int).clip(0, len(self._network.probed) - 1)
         self._weights = np.hamming(WINDOW)  # the network is surest in the middle
-        self._gate = SpeechGate()
+        self._vad = VoiceActivityDetector()
         self._tracks = Tracks(2 * WINDOW)
         self._now = self._last_speech = self._next_id = 0
         self._flushed = 0  # nothing before this frame can be in a new segment
         self._latest: dict[int, Segment] = {}  # each track's last closed segment
 
-    def step(self, tape: Tape) -> list[Segment]:
-        self._now = tape.heard // FRAME
+    def step(self, buffer: FrameBuffer) -> list[Segment]:
+        self._now = buffer.heard // FRAME
         self._tracks.advance(self._now)
         self._latest = {track: last for track, last in self._latest.items() if track in self._tracks.numbers}
-        if self._gate.push(tape.newest).any():
+        if self._vad.push(buffer.newest).any():
             self._last_speech = self._now
         if self._last_speech and self._now - self._last_speech < IDLE:
-            self._listen(tape)
+            self._listen(buffer)
         return self._close(self._now - SETTLING)
 
     def open_segments(self, before: int) -> list[Segment]:
@@ -66,8 +66,8 @@ class NeuralSegmenter:
         self._flushed = self._now
         return segments
 
-    def _listen(self, tape: Tape) -> None:
-        samples = levelled(tape.samples(np.arange(self._now - WINDOW, self._now)))
+    def _listen(self, buffer: FrameBuffer) -> None:
+        samples = levelled(buffer.samples(np.arange(self._now - WINDOW, self._now)))
         window = (np.exp(self._network(samples[None])) @ POWERSET)[self._rows]
         self._tracks.vote(window, self._weights)
         before, after = (part.sum(axis=0) for part in np.split(window[-to_frames(2) :], 2))

@@ -5,12 +5,12 @@ from typing import Protocol
 
 import numpy as np
 
-from online_indexer.tape import Tape
+from online_indexer.frontend.frame_buffer import FrameBuffer
 
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Segment:
-    """A few seconds at most that one person speaks, as frames of the tape."""
+    """A few seconds at most that one person speaks, as frames of the buffer."""
 
     id: int
     start: int
@@ -21,7 +21,7 @@ class Segment:
 
 
 class Segmenter(Protocol):
-    """Segments are closed a little behind the tape. Until then the segmenter gives its present view of them."""
+    """Segments are closed a little behind the buffer. Until then the segmenter gives its present view of them."""
 
     hop: float  # seconds between two steps
     change_threshold: float
@@ -30,7 +30,7 @@ class Segmenter(Protocol):
     def change_score(self) -> float | None:
         """How much the newest speech sounds like a change of speaker."""
 
-    def step(self, tape: Tape) -> list[Segment]:
+    def step(self, buffer: FrameBuffer) -> list[Segment]:
         """Listen to the newest audio, and return the segments that it closes."""
 
     def open_segments(self, before: int) -> list[Segment]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from scipy import fft, signal
 
-from online_indexer.clock import RATE
+from online_indexer.runtime.clock import RATE
 
 
 def rms(samples: np.ndarray) -> float:

@@ -6,11 +6,11 @@ from collections.abc import Sequence
 import numpy as np
 from sklearn.utils.extmath import randomized_svd
 
-from online_indexer.clock import FRAME, to_frames
+from online_indexer.frontend.features import features
+from online_indexer.runtime.clock import FRAME, to_frames
 from online_indexer.training.simulator import Talker
 from online_indexer.training.trainer import Progress, Room, quietly
-from online_indexer.voices.features import features
-from online_indexer.voices.gmm import Background
+from online_indexer.voices.gmm import Ubm
 from online_indexer.voices.model import Bank
 from online_indexer.voices.supervectors import Compensation, colour_and_detail
 
@@ -20,7 +20,7 @@ NUISANCE, CHANNELS = 160, 24  # directions
 
 
 def fit_bank(
-    background: Background,
+    ubm: Ubm,
     talkers: list[Talker],
     rooms: list[Room],
     calls: list[Room],
@@ -32,33 +32,33 @@ def fit_bank(
     for room in rooms:
         for who, frames in room.items():
             pieces = np.array_split(frames.astype(np.float32), max(len(frames) // PIECE, 1))
-            people[who] += map(background.statistics, pieces)
+            people[who] += map(ubm.statistics, pieces)
     anchors = []
     for talker in progress(talkers, "Making anchors"):
-        clips = _as_recorded(background, talker)
+        clips = _as_recorded(ubm, talker)
         anchors.append(np.sum(clips, axis=0))
         if (talker.name, 1.0) in people:
             people[talker.name, 1.0] += clips
-    compensation = fit_compensation(background, [np.array(pieces) for pieces in people.values()], seed)
-    return Bank(np.array(anchors), compensation, fit_channels(background, compensation, [rooms, calls], seed))
+    compensation = fit_compensation(ubm, [np.array(pieces) for pieces in people.values()], seed)
+    return Bank(np.array(anchors), compensation, fit_channels(ubm, compensation, [rooms, calls], seed))
 
 
-def fit_channels(background: Background, compensation: Compensation, kinds: list[list[Room]], seed: int) -> np.ndarray:
+def fit_channels(ubm: Ubm, compensation: Compensation, kinds: list[list[Room]], seed: int) -> np.ndarray:
     """The directions in which the people of one room point together. Each kind of room counts the same."""
 
     def shared(room: Room) -> np.ndarray:
-        people = np.array([background.statistics(frames.astype(np.float32)) for frames in room.values()])
-        return compensation.supervectors(background, people).mean(axis=0)
+        people = np.array([ubm.statistics(frames.astype(np.float32)) for frames in room.values()])
+        return compensation.supervectors(ubm, people).mean(axis=0)
 
     means = np.array([shared(room) / np.sqrt(len(rooms)) for rooms in kinds for room in rooms])
     return randomized_svd(means, min(CHANNELS, len(means) // 8 + 1), random_state=seed)[2]
 
 
-def fit_compensation(background: Background, people: Sequence[np.ndarray], seed: int) -> Compensation:
+def fit_compensation(ubm: Ubm, people: Sequence[np.ndarray], seed: int) -> Compensation:
     """`people` holds the statistics of each person's pieces of speech."""
     total = np.sum([pieces.sum(axis=0) for pieces in people], axis=0)
     centre = total[:, 1:] / (total[:, :1] + 1e-6)
-    views = (colour_and_detail(background, centre, pieces) for pieces in people if len(pieces) > 1)
+    views = (colour_and_detail(ubm, centre, pieces) for pieces in people if len(pieces) > 1)
     colours, details = map(np.concatenate, zip(*([v - v.mean(axis=0) for v in view] for view in views), strict=True))
     whitener = _whitener(details.reshape(-1, details.shape[2]), floor=0.1)
     details = (details @ whitener).reshape(len(details), -1)
@@ -67,12 +67,12 @@ def fit_compensation(background: Background, people: Sequence[np.ndarray], seed:
     return Compensation(centre, _whitener(colours, floor=0.02), whitener, nuisance)
 
 
-def _as_recorded(background: Background, talker: Talker) -> list[np.ndarray]:
+def _as_recorded(ubm: Ubm, talker: Talker) -> list[np.ndarray]:
     """The statistics of each piece of a talker's speech, heard as a clip of its own."""
     count = max(len(talker.speech) // PIECE, 1)
     clips = np.array_split(talker.samples.reshape(-1, FRAME).astype(np.float32) * LEVEL, count)
     speech = np.array_split(talker.speech, count)
-    return [background.statistics(features(clip.ravel())[own]) for clip, own in zip(clips, speech, strict=True)]
+    return [ubm.statistics(features(clip.ravel())[own]) for clip, own in zip(clips, speech, strict=True)]
 
 
 def _whitener(residuals: np.ndarray, floor: float) -> np.ndarray:

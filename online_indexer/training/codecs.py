@@ -8,7 +8,7 @@ import soundfile
 import soxr
 from scipy import signal
 
-from online_indexer.clock import RATE
+from online_indexer.runtime.clock import RATE
 from online_indexer.training.acoustics import decibels, rms
 
 OVERDRIVEN = 0.25  # the share of calls that are clipped

@@ -4,10 +4,10 @@ from pathlib import Path
 
 import numpy as np
 
-from online_indexer.audio.conditioning import conditioned
 from online_indexer.audio.file import AudioFile, audio_files
-from online_indexer.clock import RATE
-from online_indexer.errors import IndexerError
+from online_indexer.frontend.conditioning import conditioned
+from online_indexer.runtime.clock import RATE
+from online_indexer.runtime.errors import IndexerError
 from online_indexer.training.acoustics import Surroundings
 from online_indexer.training.simulator import Talker
 

@@ -10,8 +10,8 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.mixture import GaussianMixture
 from sklearn.utils.extmath import randomized_svd
 
-from online_indexer.voices.features import SOUND
-from online_indexer.voices.gmm import Background, map_offsets
+from online_indexer.frontend.features import SOUND
+from online_indexer.voices.gmm import Ubm, map_offsets
 from online_indexer.voices.rcmes import Eigenspaces
 
 RELEVANCE = 10.0
@@ -20,7 +20,7 @@ DRIFT_WEIGHT = 2.0  # a voice's slow drift counts extra, because it does not ave
 DRIFT_PIECES = 12
 
 
-def fit_background(frames: np.ndarray, components: int, seed: int) -> Background:
+def fit_ubm(frames: np.ndarray, components: int, seed: int) -> Ubm:
     """Fit the mixture to the sound view by EM, then measure every feature within each component."""
     mixture = GaussianMixture(
         components, covariance_type="diag", max_iter=25, reg_covar=1e-3, init_params="k-means++", random_state=seed
@@ -33,19 +33,19 @@ def fit_background(frames: np.ndarray, components: int, seed: int) -> Background
     counts = posteriors.sum(axis=0)[:, None] + 1e-6
     means = posteriors.T @ frames / counts
     variances = np.maximum(posteriors.T @ frames**2 / counts - means**2, 0.01 * frames.var(axis=0))
-    return Background(*(array.astype(np.float32) for array in (counts[:, 0] / counts.sum(), means, variances)))
+    return Ubm(*(array.astype(np.float32) for array in (counts[:, 0] / counts.sum(), means, variances)))
 
 
-def regression_classes(background: Background, count: int) -> np.ndarray:
+def regression_classes(ubm: Ubm, count: int) -> np.ndarray:
     """Group the components that sound alike, by cutting a tree over their means."""
-    spread = np.sqrt(background.weights @ background.variances[:, SOUND])
-    return AgglomerativeClustering(count, linkage="ward").fit_predict(background.means[:, SOUND] / spread)
+    spread = np.sqrt(ubm.weights @ ubm.variances[:, SOUND])
+    return AgglomerativeClustering(count, linkage="ward").fit_predict(ubm.means[:, SOUND] / spread)
 
 
-def fit_eigenspaces(background: Background, speakers: np.ndarray, classes: int, size: int, seed: int) -> Eigenspaces:
+def fit_eigenspaces(ubm: Ubm, speakers: np.ndarray, classes: int, size: int, seed: int) -> Eigenspaces:
     """PCA per regression class over the GMMs adapted to `speakers`' statistics; common sounds count for more."""
-    membership = regression_classes(background, classes)
-    importance = np.sqrt(background.weights)[:, None]
+    membership = regression_classes(ubm, classes)
+    importance = np.sqrt(ubm.weights)[:, None]
     offsets = map_offsets(speakers, RELEVANCE) * importance
     eigenvoices = np.zeros((len(membership), size, offsets.shape[2]), np.float32)
     for members in (np.flatnonzero(membership == label) for label in range(classes)):

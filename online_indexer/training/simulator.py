@@ -6,8 +6,8 @@ import numpy as np
 import soxr
 from scipy import signal
 
-from online_indexer.clock import FRAME, RATE
-from online_indexer.segmentation.gate import runs, speech_frames
+from online_indexer.runtime.clock import FRAME, RATE
+from online_indexer.segmentation.vad import runs, speech_frames
 from online_indexer.training.acoustics import Surroundings, decibels, filtered, record, rms
 
 MEDIAN_TURN = 3.0  # seconds; with this spread, about one turn in seven is longer than 10 s

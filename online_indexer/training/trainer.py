@@ -6,18 +6,18 @@ from typing import Any
 
 import numpy as np
 
+from online_indexer.frontend.features import BANDS, CEPSTRA, COSINES, ENERGY, PITCH, features
 from online_indexer.training.acoustics import Surroundings
 from online_indexer.training.codecs import transmitted
-from online_indexer.training.fitting import fit_background, fit_discriminant, fit_eigenspaces
+from online_indexer.training.fitting import fit_discriminant, fit_eigenspaces, fit_ubm
 from online_indexer.training.simulator import Talker, converse
-from online_indexer.voices.features import BANDS, CEPSTRA, COSINES, ENERGY, PITCH, features
 from online_indexer.voices.gmm_voices import PIECE, voice_weights
 from online_indexer.voices.model import Model
 
 Progress = Callable[[Sequence[Any], str], Iterable[Any]]  # wraps the steps of a stage, as rich's `track` does
 Room = dict[tuple[str, float], np.ndarray]  # one simulated conversation: the speech frames of each (person, speed)
 
-BACKGROUND_FRAMES = 300_000
+UBM_FRAMES = 300_000
 CALL = 1500  # frames of each person
 
 
@@ -89,19 +89,19 @@ def _simulate(
 
 def fit_model(rooms: list[Room], recipe: Recipe, progress: Progress = quietly) -> Model:
     people = [person for room in rooms for person in room.values()]
-    stride = max(sum(map(len, people)) // BACKGROUND_FRAMES, 1)
-    for sample in progress([np.vstack([person[::stride] for person in people])], "Fitting the background"):
-        background = fit_background(sample, recipe.components, recipe.seed)
+    stride = max(sum(map(len, people)) // UBM_FRAMES, 1)
+    for sample in progress([np.vstack([person[::stride] for person in people])], "Fitting the ubm"):
+        ubm = fit_ubm(sample, recipe.components, recipe.seed)
 
     def statistics(frames: np.ndarray) -> np.ndarray:
-        return background.statistics(frames.astype(np.float32))
+        return ubm.statistics(frames.astype(np.float32))
 
     speakers = np.array([statistics(person) for person in progress(people, "Adapting to each speaker")])
-    eigenspaces = fit_eigenspaces(background, speakers, recipe.classes, recipe.eigenvoices, recipe.seed)
+    eigenspaces = fit_eigenspaces(ubm, speakers, recipe.classes, recipe.eigenvoices, recipe.seed)
 
     def pieces(person: np.ndarray) -> np.ndarray:
         cut = np.array_split(person, len(person) // PIECE)
         return np.array([voice_weights(eigenspaces, statistics(piece)) for piece in cut])
 
     weights = ([pieces(person) for person in room.values()] for room in progress(rooms, "Telling speakers apart"))
-    return Model(background, eigenspaces, fit_discriminant(weights, recipe.dimensions))
+    return Model(ubm, eigenspaces, fit_discriminant(weights, recipe.dimensions))

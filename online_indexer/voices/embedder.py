@@ -6,10 +6,10 @@ from pathlib import Path
 
 import numpy as np
 
-from online_indexer.clock import RATE, to_seconds
-from online_indexer.extras import import_extra
-from online_indexer.onnx import Network, Published, levelled
-from online_indexer.tape import Tape
+from online_indexer.frontend.frame_buffer import FrameBuffer
+from online_indexer.runtime.clock import RATE, to_seconds
+from online_indexer.runtime.extras import import_extra
+from online_indexer.runtime.onnx import Network, Published, levelled
 from online_indexer.voices.anchors import unit
 from online_indexer.voices.voiceprints import lengthened
 
@@ -42,21 +42,21 @@ class EmbeddedVoices:
         with self._network.path.open("rb") as file:
             self.fingerprint = f"embedder-{hashlib.file_digest(file, 'sha256').hexdigest()[:16]}"
 
-    def evidence(self, tape: Tape, frames: np.ndarray) -> np.ndarray:
-        embedding = self._network(self._filter_bank(tape.samples(np.resize(frames, max(len(frames), SHORTEST)))))
+    def evidence(self, buffer: FrameBuffer, frames: np.ndarray) -> np.ndarray:
+        embedding = self._network(self._filter_bank(buffer.samples(np.resize(frames, max(len(frames), SHORTEST)))))
         length = np.linalg.norm(embedding)
         direction = embedding / length if 0 < length < np.inf else np.zeros_like(embedding)
         stretch = (1 + HALF_NOISE / to_seconds(len(frames))) ** 0.5
         return np.append(direction * stretch, 1).astype(np.float32) * len(frames)
 
-    def locate(self, evidence: np.ndarray) -> np.ndarray:
+    def embed(self, evidence: np.ndarray) -> np.ndarray:
         return evidence[:-1] / evidence[-1]
 
     def direction(self, evidence: np.ndarray) -> np.ndarray:
         return unit(evidence[:-1])
 
     def voiceprint(self, evidence: np.ndarray, seconds: float) -> np.ndarray:
-        """The embedder tells people apart without a crowd."""
+        """The embedder tells people apart without a cohort."""
         return np.append(lengthened(self.direction(evidence), seconds, HALF_NOISE), 0).astype(np.float32)
 
     def _filter_bank(self, samples: np.ndarray) -> np.ndarray:

@@ -1,18 +1,18 @@
-"""The speaker-independent background GMM, and the statistics of speech under it."""
+"""The universal background model (UBM), and the statistics of speech under it."""
 
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from online_indexer.voices.features import SOUND, VOICE
+from online_indexer.frontend.features import SOUND, VOICE
 
 
 @dataclass(frozen=True)
-class Background:
+class Ubm:
     """A diagonal GMM over both views of a frame: `SOUND` picks the component, `VOICE` is measured against it.
 
-    A speaker's GMM is this one with other voice means. They are kept as *offsets* from the background's, in its
+    A speaker's GMM is this one with other voice means. They are kept as *offsets* from the UBM's, in its
     standard deviations, with shape (components, voice features).
     """
 
@@ -49,12 +49,12 @@ class Background:
 
 
 def map_offsets(statistics: np.ndarray, relevance: float) -> np.ndarray:
-    """Adapt the background's means by MAP: each moves half way once it has `relevance` frames."""
+    """Adapt the UBM's means by MAP: each moves half way once it has `relevance` frames."""
     return statistics[..., 1:] / (statistics[..., :1] + relevance)
 
 
 def log_likelihood_ratio(statistics: np.ndarray, offsets: np.ndarray) -> np.ndarray:
-    """Mean per-frame log-likelihood ratio of each stretch under each GMM against the background.
+    """Mean per-frame log-likelihood ratio of each stretch under each GMM against the UBM.
 
     (stretches, components, 1 + features) and (models, components, features) give (stretches, models).
     """

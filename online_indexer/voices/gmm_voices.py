@@ -4,9 +4,9 @@ from functools import cached_property
 
 import numpy as np
 
-from online_indexer.clock import FRAME_RATE
-from online_indexer.errors import IndexerError
-from online_indexer.tape import Tape
+from online_indexer.frontend.frame_buffer import FrameBuffer
+from online_indexer.runtime.clock import FRAME_RATE
+from online_indexer.runtime.errors import IndexerError
 from online_indexer.voices.anchors import unit
 from online_indexer.voices.gmm import map_offsets
 from online_indexer.voices.model import Bank, Model
@@ -16,7 +16,7 @@ from online_indexer.voices.voiceprints import lengthened
 
 PIECE = 150  # frames in the pieces of speech that the discriminant is trained on
 HALF_NOISE = 15.0  # seconds
-CROWD = 20  # anchors
+COHORT = 20  # anchors
 
 
 def voice_weights(eigenspaces: Eigenspaces, statistics: np.ndarray) -> np.ndarray:
@@ -43,24 +43,24 @@ class GmmVoices:
             raise IndexerError("this model has no anchors, which a library needs: make one with `online-indexer train`")
         return self.model.bank
 
-    def evidence(self, tape: Tape, frames: np.ndarray) -> np.ndarray:
-        return self.model.background.statistics(tape.features(frames))
+    def evidence(self, buffer: FrameBuffer, frames: np.ndarray) -> np.ndarray:
+        return self.model.ubm.statistics(buffer.features(frames))
 
-    def locate(self, evidence: np.ndarray) -> np.ndarray:
+    def embed(self, evidence: np.ndarray) -> np.ndarray:
         return voice_weights(self.model.eigenspaces, evidence) @ self.model.discriminant
 
     def direction(self, evidence: np.ndarray) -> np.ndarray:
-        supervectors = self.bank.compensation.supervectors(self.model.background, evidence[None])
+        supervectors = self.bank.compensation.supervectors(self.model.ubm, evidence[None])
         return unit(supervectors - supervectors @ self.bank.channels.T @ self.bank.channels)[0]
 
     def voiceprint(self, evidence: np.ndarray, seconds: float) -> np.ndarray:
         (own,) = self._directions(evidence[None].astype(np.float32), np.array([seconds]))
-        return np.append(own, np.sort(self._anchor_directions @ own)[-CROWD:].mean())
+        return np.append(own, np.sort(self._anchor_directions @ own)[-COHORT:].mean())
 
     def neutral(self, statistics: np.ndarray) -> np.ndarray:
         """A stack of statistics as the anchor models take them: of mean-subtracted speech, about the mean anchor."""
         about_anchors = recentred(statistics, self._mean_anchor)
-        return self.bank.compensation.whitened(mean_subtracted(self.model.background, about_anchors))
+        return self.bank.compensation.whitened(mean_subtracted(self.model.ubm, about_anchors))
 
     @cached_property
     def neutral_anchors(self) -> np.ndarray:
@@ -76,4 +76,4 @@ class GmmVoices:
         return np.vstack([self._directions(batch, batch[..., 0].sum(axis=1) / FRAME_RATE) for batch in batches])
 
     def _directions(self, statistics: np.ndarray, seconds: np.ndarray) -> np.ndarray:
-        return lengthened(self.bank.compensation.supervectors(self.model.background, statistics), seconds, HALF_NOISE)
+        return lengthened(self.bank.compensation.supervectors(self.model.ubm, statistics), seconds, HALF_NOISE)

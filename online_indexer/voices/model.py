@@ -9,9 +9,9 @@ from typing import BinaryIO
 
 import numpy as np
 
-from online_indexer.bundled import bundled
-from online_indexer.errors import IndexerError
-from online_indexer.voices.gmm import Background
+from online_indexer.runtime.bundled import bundled
+from online_indexer.runtime.errors import IndexerError
+from online_indexer.voices.gmm import Ubm
 from online_indexer.voices.rcmes import Eigenspaces
 from online_indexer.voices.supervectors import Compensation
 
@@ -29,13 +29,13 @@ class Bank:
 
 @dataclass(frozen=True)
 class Model:
-    background: Background
+    ubm: Ubm
     eigenspaces: Eigenspaces
     discriminant: np.ndarray  # (classes × eigenvoices, dimensions): what tells people in one room apart
     bank: Bank | None = None  # fitted last, on the rest
 
     def _arrays(self) -> dict[str, np.ndarray]:
-        arrays = {**_parts(self.background), **_parts(self.eigenspaces), "discriminant": self.discriminant}
+        arrays = {**_parts(self.ubm), **_parts(self.eigenspaces), "discriminant": self.discriminant}
         if self.bank:
             bank = {"anchors": self.bank.anchors, "channels": self.bank.channels, **_parts(self.bank.compensation)}
             arrays |= {name: array.astype(np.float16) for name, array in bank.items()}
@@ -59,19 +59,19 @@ class Model:
                     raise IndexerError(
                         f"{path} is a model in the newer format {arrays['format']}: upgrade online-indexer"
                     )
-                background, eigenspaces, compensation = (
-                    (arrays[field.name] for field in fields(part)) for part in (Background, Eigenspaces, Compensation)
+                ubm, eigenspaces, compensation = (
+                    (arrays[field.name] for field in fields(part)) for part in (Ubm, Eigenspaces, Compensation)
                 )
                 bank = None
                 if "anchors" in arrays:
                     widened = Compensation(*(part.astype(np.float32) for part in compensation))
                     bank = Bank(arrays["anchors"], widened, arrays["channels"].astype(np.float32))
-                return cls(Background(*background), Eigenspaces(*eigenspaces), arrays["discriminant"], bank)
+                return cls(Ubm(*ubm), Eigenspaces(*eigenspaces), arrays["discriminant"], bank)
         except OSError as error:
             raise IndexerError(f"cannot read the model {path}: {error.strerror}; check the path") from error
         except (KeyError, ValueError, zipfile.BadZipFile) as error:
             raise IndexerError(f"{path} is not a model: give a file that `online-indexer train` wrote") from error
 
 
-def _parts(part: Background | Eigenspaces | Compensation) -> dict[str, np.ndarray]:
+def _parts(part: Ubm | Eigenspaces | Compensation) -> dict[str, np.ndarray]:
     return {field.name: getattr(part, field.name) for field in fields(part)}

@@ -1,4 +1,4 @@
-"""RC-MES: an eigenspace of voices for each regression class of the background's components."""
+"""RC-MES: an eigenspace of voices for each regression class of the UBM's components."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,7 +10,7 @@ import numpy as np
 class Eigenspaces:
     """Each eigenvoice is scaled to its standard deviation among the training speakers, so weights are about N(0, 1).
 
-    The mean voice e(0) is the background GMM itself.
+    The mean voice e(0) is the UBM GMM itself.
     """
 
     classes: np.ndarray  # (components,): the regression class of each

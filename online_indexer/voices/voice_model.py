@@ -4,7 +4,7 @@ from typing import Protocol
 
 import numpy as np
 
-from online_indexer.tape import Tape
+from online_indexer.frontend.frame_buffer import FrameBuffer
 
 
 class VoiceModel(Protocol):
@@ -15,10 +15,10 @@ class VoiceModel(Protocol):
     def fingerprint(self) -> str:
         """Evidence and voiceprints are comparable only between models with the same one."""
 
-    def evidence(self, tape: Tape, frames: np.ndarray) -> np.ndarray:
+    def evidence(self, buffer: FrameBuffer, frames: np.ndarray) -> np.ndarray:
         """What the numbered frames say about their speaker. The evidence of two stretches is the sum of theirs."""
 
-    def locate(self, evidence: np.ndarray) -> np.ndarray:
+    def embed(self, evidence: np.ndarray) -> np.ndarray:
         """The voice as a point. Those of one person's 1.5 s segments scatter with a total variance of about 1."""
 
     def direction(self, evidence: np.ndarray) -> np.ndarray:

@@ -1,13 +1,13 @@
 """Comparing voices across recordings, for every voice model.
 
 A voiceprint is a direction, lengthened so that the product of two is their cosine as it would be with endless speech,
-followed by one number: how well the nearest of a crowd of other people match it.
+followed by one number: how well the nearest of a cohort of other people match it.
 """
 
 import numpy as np
 
 SHORTEST = 4.0  # seconds; less is not lengthened further, as chance would grow with it
-OWN_CROWD = 0.35  # the weight of the target's crowd, against that of the speech's
+TARGET_COHORT_WEIGHT = 0.35  # the weight of the target's cohort, against that of the speech's
 
 
 def lengthened(directions: np.ndarray, seconds: np.ndarray | float, half: float) -> np.ndarray:
@@ -16,9 +16,9 @@ def lengthened(directions: np.ndarray, seconds: np.ndarray | float, half: float)
 
 
 def likeness(prints: np.ndarray, targets: np.ndarray) -> np.ndarray:
-    """By how much each voice is more like each target than their crowds are; (prints, targets)."""
-    crowds = (1 - OWN_CROWD) * prints[:, -1:] + OWN_CROWD * targets[:, -1]
-    return prints[:, :-1] @ targets[:, :-1].T - crowds
+    """By how much each voice is more like each target than their cohorts are; (prints, targets)."""
+    cohorts = (1 - TARGET_COHORT_WEIGHT) * prints[:, -1:] + TARGET_COHORT_WEIGHT * targets[:, -1]
+    return prints[:, :-1] @ targets[:, :-1].T - cohorts
 
 
 def contested(scores: np.ndarray, best: np.ndarray) -> np.ndarray:

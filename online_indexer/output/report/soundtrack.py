@@ -8,10 +8,10 @@ from collections.abc import Callable
 
 import soundfile
 
-from online_indexer.audio.conditioning import conditioned
 from online_indexer.audio.file import AudioFile
-from online_indexer.clock import RATE
-from online_indexer.errors import IndexerError
+from online_indexer.frontend.conditioning import conditioned
+from online_indexer.runtime.clock import RATE
+from online_indexer.runtime.errors import IndexerError
 
 MAX_HOURS = 12  # 170 MB of page
 COMPRESSION = 0.89  # libsndfile's way to say 24 kbit/s

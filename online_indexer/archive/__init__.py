@@ -1,0 +1,1 @@
+"""Indexing recordings, and searching them for a voice."""

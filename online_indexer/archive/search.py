@@ -1,0 +1,60 @@
+"""Finding a voice in the archive, from the library alone."""
+
+import os
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from online_indexer.archive.scoring import Scorer
+from online_indexer.library.archive import TIMES
+from online_indexer.library.database import transaction
+from online_indexer.library.packing import dequantise
+from online_indexer.runtime.clock import FRAME_RATE
+from online_indexer.voices.voiceprints import contested
+
+BATCH = 128  # speakers that are scored at once, few enough to stay in the processor's cache
+
+
+class Hit(NamedTuple):
+    recording: str
+    start: float
+    end: float
+    score: float
+
+
+class Findings(NamedTuple):
+    hits: list[Hit]  # best first
+    searched: int  # recordings
+    left_out: int  # those that only other engines or models have indexed
+
+
+def search(library: Path, engine: str, fingerprint: str, scorer: Scorer, threshold: float | None = None) -> Findings:
+    """Every turn of each speaker who scores at least the threshold."""
+    threshold = scorer.threshold if threshold is None else threshold
+    ours = "engine = ? AND fingerprint = ?"
+    with transaction(library) as database:
+        total, searched = database.execute(
+            f"SELECT count(DISTINCT path), count(*) FILTER (WHERE {ours}) FROM recordings", [engine, fingerprint]
+        ).fetchone()
+        rows = database.execute(
+            f"SELECT id, recording, {scorer.reads} FROM speakers WHERE +recording IN "  # + keeps to the file's order
+            f"(SELECT id FROM recordings WHERE {ours})",
+            [engine, fingerprint],
+        )
+        passed: dict[int, dict[int, float]] = {}
+        while batch := rows.fetchmany(BATCH):
+            scores = scorer.score(dequantise([blob for *_, blob in batch], scorer.shape))
+            for place in np.flatnonzero(scores >= threshold):
+                speaker, recording, _ = batch[place]
+                passed.setdefault(recording, {})[speaker] = float(scores[place])
+        hits: list[Hit] = []
+        for recording, speakers in passed.items():
+            (path,) = database.execute("SELECT path FROM recordings WHERE id = ?", [recording]).fetchone()
+            scores = np.array(list(speakers.values()))
+            for speaker, score in zip(speakers, contested(scores, scores.max()).tolist(), strict=True):
+                if score >= threshold:
+                    (turns,) = database.execute("SELECT turns FROM speakers WHERE id = ?", [speaker]).fetchone()
+                    times = (np.frombuffer(turns, TIMES).reshape(-1, 2) / FRAME_RATE).tolist()
+                    hits += (Hit(os.fsdecode(path), start, end, round(score, 3)) for start, end in times)
+    return Findings(sorted(hits, key=lambda hit: (-hit.score, hit)), searched, total - searched)

@@ -1,0 +1,1 @@
+"""From samples to frames: conditioning, features and the frame buffer."""

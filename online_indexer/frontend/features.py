@@ -1,0 +1,103 @@
+"""MFCCs and pitch, one row per 10 ms frame.
+
+A row holds two overlapping views. `SOUND` says which sound is being made: it is centred on the recording's running
+mean, so that a microphone's colour does not decide which Gaussian a frame falls to. `VOICE` says how this person
+makes it, and keeps the colour, because within one recording that tells people apart. Neither depends on the level.
+"""
+
+import numpy as np
+from scipy import fft
+
+from online_indexer.runtime.clock import FRAME, RATE
+
+WINDOW, FFT_SIZE, BANDS = 512, 1024, 64
+COARSE, FINE = 13, 24  # cepstra in the two views
+DELTA_REACH = 2  # frames to each side
+PRE_EMPHASIS = 0.97
+VOICED = 0.2  # harmonicity above which a frame counts towards the running mean
+MEMORY = 6000  # voiced frames over which that mean forgets
+
+# Columns: centred cepstra 1-12 | centred energy, 13 deltas, harmonicity | cepstra 1-23, log pitch
+SOUND, VOICE = slice(0, 27), slice(12, 51)
+ENERGY, HARMONICITY, CEPSTRA, PITCH, COLUMNS = 12, 26, slice(27, 50), 50, 51
+
+_HERTZ = np.arange(FFT_SIZE // 2 + 1) * RATE / FFT_SIZE
+_PITCHES = np.geomspace(62, 500, 108)
+
+
+def _mel_filters() -> np.ndarray:
+    """Triangles on the mel scale with the pre-emphasis folded in; (bins, bands)."""
+    centres = np.linspace(np.log1p(50 / 700), np.log1p(7700 / 700), BANDS + 2)
+    triangles = 1 - np.abs(np.log1p(_HERTZ / 700)[:, None] - centres[1:-1]) / (centres[1] - centres[0])
+    emphasis = np.abs(1 - PRE_EMPHASIS * np.exp(-2j * np.pi * _HERTZ / RATE)) ** 2
+    return (triangles.clip(0) * emphasis[:, None]).astype(np.float32)
+
+
+def _harmonic_sieves() -> np.ndarray:
+    """For each candidate pitch, a comb with teeth at its harmonics below 2 kHz; (bins, pitches)."""
+    hertz = _HERTZ[_HERTZ < 2000, None]
+    harmonic = hertz / _PITCHES
+    combs = np.cos(2 * np.pi * harmonic) * np.select([harmonic > 0.75, harmonic > 0.25], [1, 0.5])
+    combs *= np.minimum(1, (2000 - hertz) / 500) / np.sqrt(np.maximum(hertz, 60))
+    return (combs / np.linalg.norm(combs.clip(0), axis=0)).astype(np.float32)
+
+
+_TAPER = np.hanning(WINDOW + 2)[1:-1].astype(np.float32)
+_FILTERS, _SIEVES = _mel_filters(), _harmonic_sieves()
+COSINES = fft.dct(np.eye(BANDS, dtype=np.float32), norm="ortho")[:, :FINE].copy()
+
+
+def _measure(windows: np.ndarray) -> np.ndarray:
+    """Cepstra, log pitch and harmonicity of (frames, WINDOW) samples."""
+    power = np.abs(fft.rfft(windows * _TAPER, FFT_SIZE)) ** 2
+    bands = power @ _FILTERS
+    floor = bands.sum(axis=1, keepdims=True) * (1e-4 / BANDS) + 1e-12  # fills the holes that codecs leave
+    peaks = np.sqrt(np.sqrt(power[:, : len(_SIEVES)]))
+    fit = peaks @ _SIEVES
+    rows = np.empty((len(windows), FINE + 2), np.float32)
+    rows[:, :FINE] = np.log(bands + floor) @ COSINES
+    rows[:, FINE] = np.log(_PITCHES[fit.argmax(axis=1)])
+    rows[:, FINE + 1] = fit.max(axis=1) / (np.sqrt(np.einsum("ij,ij->i", peaks, peaks)) + 1e-9)
+    return rows
+
+
+class FeatureStream:
+    """Features of 16 kHz audio as it arrives. A frame comes out 31 ms after its last sample went in."""
+
+    def __init__(self) -> None:
+        self._samples = np.zeros((WINDOW - FRAME) // 2 + DELTA_REACH * FRAME, np.float32)
+        self._measured = np.empty((0, FINE + 2), np.float32)
+        self._sums = np.zeros(COARSE + 1)  # weighted cepstra, and their weight
+
+    def push(self, samples: np.ndarray) -> np.ndarray:
+        self._samples = np.concatenate([self._samples, samples], dtype=np.float32)
+        if len(self._samples) >= WINDOW:
+            count = (len(self._samples) - WINDOW) // FRAME + 1
+            windows = np.ndarray((count, WINDOW), np.float32, self._samples, strides=(4 * FRAME, 4))  # they overlap
+            self._samples = self._samples[count * FRAME :]
+            self._measured = np.concatenate([self._measured, _measure(windows)])
+        if len(self._measured) <= 2 * DELTA_REACH:
+            return np.empty((0, COLUMNS), np.float32)
+        around, now = self._measured[:, :COARSE], self._measured[DELTA_REACH:-DELTA_REACH]
+        self._measured = self._measured[-2 * DELTA_REACH :]
+        deltas = (2 * (around[4:] - around[:-4]) + around[3:-1] - around[1:-3]) / 10
+        pitch, harmonicity = now[:, FINE : FINE + 1], now[:, FINE + 1 :]
+        centred = now[:, :COARSE] - self._running_mean(now[:, :COARSE], harmonicity)
+        columns = [centred[:, 1:], centred[:, :1], deltas, harmonicity, now[:, 1:FINE], pitch]
+        return np.concatenate(columns, axis=1, dtype=np.float32)
+
+    def _running_mean(self, cepstra: np.ndarray, harmonicity: np.ndarray) -> np.ndarray:
+        """The mean of the voiced frames up to each frame, older ones fading."""
+        weights = np.where(harmonicity > VOICED, 1.0, 1e-6)
+        growth = np.exp(weights.cumsum(axis=0) / MEMORY)
+        terms = np.concatenate([cepstra, np.ones_like(weights)], axis=1) * (weights * growth)
+        sums = self._sums + terms.cumsum(axis=0)
+        self._sums = sums[-1] / growth[-1]
+        return sums[:, :-1] / sums[:, -1:]
+
+
+def features(samples: np.ndarray) -> np.ndarray:
+    """Features of a whole clip; (len(samples) // FRAME, COLUMNS)."""
+    stream, padded = FeatureStream(), np.pad(samples, (0, WINDOW))
+    blocks = [stream.push(padded[start : start + 4 * RATE]) for start in range(0, len(padded), 4 * RATE)]
+    return np.concatenate(blocks)[: len(samples) // FRAME]

@@ -1,0 +1,58 @@
+"""The speech of those who are named during a meeting, held in memory until they are enrolled at its end."""
+
+from collections import deque
+from collections.abc import Iterable
+
+import numpy as np
+
+from online_indexer.audio.source import Block, Loss
+from online_indexer.events import End, Event, Speaker
+from online_indexer.frontend.conditioning import Conditioner
+from online_indexer.library.speech import Speech, alone, excerpt, speech_in
+from online_indexer.output.timeline import Timeline
+from online_indexer.runtime.clock import RATE
+
+RECALL = 300  # seconds of the stream that are held
+REVISIT = 60  # seconds after which the named speakers' turns are cut out again
+PLENTY = 60 * RATE  # samples of one speaker
+
+
+class EnrolmentBuffer:
+    """Nothing is written before the end, so a mistyped name can be mended and late corrections of turns count."""
+
+    def __init__(self, sample_rate: int) -> None:
+        self._rate, self._conditioner = sample_rate, Conditioner(sample_rate, hop=0.25)
+        self._hops: deque[np.ndarray] = deque()
+        self._first = self._last = self._revisited = 0  # samples into the stream
+        self._names: dict[str, str] = {}
+        self._cuttings: dict[str, np.ndarray] = {}
+
+    def record(self, audio: Block | Loss) -> None:
+        if isinstance(audio, Loss):
+            silence = np.broadcast_to(np.float32(0), round(audio.frames * RATE / self._rate))
+            hops = [self._conditioner.flush(), silence]
+        else:
+            hops = list(self._conditioner.push(audio))
+        self._hops += hops
+        self._last += sum(map(len, hops))
+        while self._last - self._first > RECALL * RATE:
+            self._first += len(self._hops.popleft())
+
+    def follow(self, events: Iterable[Event], timeline: Timeline) -> None:
+        """Take note of events that the timeline has just applied."""
+        due = self._last - self._revisited >= REVISIT * RATE
+        for event in events:
+            if isinstance(event, Speaker) and event.state == "named" and event.name:
+                self._names[event.speaker], due = event.name, True
+            due |= isinstance(event, End)
+        if due:
+            self._revisited = self._last
+            turns = timeline.between(self._first / RATE, timeline.duration)
+            for speaker in self._names.keys() & timeline.totals.keys():
+                cutting = excerpt(self._hops, alone(turns, speaker, since=self._first / RATE))[-2 * PLENTY :].copy()
+                if not self._first or len(cutting) >= min(len(self._cuttings.get(speaker, ())), PLENTY):
+                    self._cuttings[speaker] = cutting
+
+    def named(self) -> list[tuple[str, Speech]]:
+        nothing = np.empty(0, np.float32)
+        return [(name, speech_in(self._cuttings.get(speaker, nothing))) for speaker, name in self._names.items()]

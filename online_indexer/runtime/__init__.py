@@ -1,0 +1,1 @@
+"""What every layer needs: errors, the clock, settings, extras, bundled files and ONNX sessions."""

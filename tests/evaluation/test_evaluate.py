@@ -1,0 +1,71 @@
+import json
+import shutil
+
+import pytest
+import soundfile
+
+from online_indexer.evaluation.folder import evaluate_folder, find_recordings
+from online_indexer.evaluation.rttm import read_rttm
+from online_indexer.evaluation.score import score
+from online_indexer.runtime.bundled import bundled
+from tests.support.meetings import assert_refused
+from tests.support.speech import command
+
+REFERENCE = bundled("demos/discussion.rttm")
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    """The demo's first two turns, twice: scored whole, and cut short with a UEM. A third copy has no labels."""
+    folder = tmp_path_factory.mktemp("labelled")
+    (folder / "part").mkdir()
+    speech, rate = soundfile.read(bundled("demos/discussion.opus"), frames=26 * 16_000)
+    for name in ("a.v2.wav", "part/Zoë 1.FLAC", "stray.wav"):
+        soundfile.write(folder / name, speech, rate)
+    cut = folder / "part" / "Zoë 1.FLAC"
+    cut.write_bytes(cut.read_bytes()[:-50_000])
+    (folder / "a.v2.rttm").write_text("".join(REFERENCE.read_text().splitlines(keepends=True)[:2]))
+    shutil.copy(REFERENCE, folder / "part" / "Zoë 1.RTTM")
+    (folder / "part" / "Zoë 1.uem").write_text("discussion 1 2 10\n")
+    return folder
+
+
+def test_labels_are_found_beside_their_recordings(folder):
+    recordings, unlabelled = find_recordings(folder)
+    assert [(each.name, each.uem) for each in recordings] == [("a.v2.wav", None), ("part/Zoë 1.FLAC", [(2, 10)])]
+    assert unlabelled == [folder / "stray.wav"]
+
+
+def test_json_has_each_recording_and_the_pool_and_agrees_with_replay(folder, tmp_path):
+    result = command("evaluate", folder, "--json", "--jobs", 2)
+    assert "stray.wav is left out" in result.stderr
+    assert "Zoë 1.FLAC is cut short" in result.stderr
+    record = json.loads(result.stdout)
+    whole, part = record["recordings"].values()
+    assert [whole["speech"], part["speech"]] == pytest.approx([24.696, 8])
+    for answer in ("live", "final"):
+        pooled = (whole[answer]["der"] * 24.696 + part[answer]["der"] * 8) / 32.696
+        assert record["pooled"][answer]["der"] == pytest.approx(pooled)
+        assert whole[answer]["missed"] < 30
+
+    command("replay", folder / "a.v2.wav", "--speed", "max", "--rttm", tmp_path / "found.rttm")
+    replayed = score(read_rttm(folder / "a.v2.rttm"), read_rttm(tmp_path / "found.rttm"))
+    assert whole["final"]["der"] == pytest.approx(replayed.der, abs=0.05)
+
+
+def test_options_reach_the_indexer(folder):
+    result = evaluate_folder(folder, max_speakers=1)["a.v2.wav"]
+    assert (result.found_speakers, result.true_speakers) == (1, 2)
+    table = command("evaluate", folder, "--max-speakers", 1).stdout
+    assert "1 of 2" in table
+    assert f"{result.final.der:.1f}" in table
+
+
+def test_refusals(tmp_path):
+    assert_refused(command("evaluate", tmp_path / "missing"), "not a folder")
+    assert_refused(command("evaluate", tmp_path), "no labelled recording")
+    (tmp_path / "a.wav").write_text("not sound")
+    (tmp_path / "a.rttm").write_text("\nSPEAKER a 1 zero 1 <NA> <NA> x <NA> <NA>")
+    assert_refused(command("evaluate", tmp_path), "a.rttm, line 2")
+    shutil.copy(REFERENCE, tmp_path / "a.rttm")
+    assert_refused(command("evaluate", tmp_path), "a.wav")

@@ -1,0 +1,183 @@
+import base64
+import io
+import re
+
+import numpy as np
+import pytest
+import soundfile
+import soxr
+from playwright.sync_api import expect
+from scipy.signal import correlate
+
+from online_indexer.events import End, Gap
+from online_indexer.runtime.bundled import bundled
+from tests.support.browser import chromium
+from tests.support.meetings import AWKWARD_NAMES, START, assert_refused, long_meeting, named, turn, write_log
+from tests.support.speech import command
+
+DEMO = bundled("demos/discussion.opus")
+MEETING = [
+    START,
+    turn(1, 0, 4, "S1"),
+    turn(2, 4, 9, "S1"),
+    turn(3, 10, 11, "S2", "Ada"),
+    turn(4, 12, 15, "S1"),
+    turn(5, 16, 21, "S3"),
+    Gap(21, 22, "paused"),
+    turn(6, 22, 24, "S2", "Ada"),
+    End(25, 20, 3, 5),
+]
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with chromium() as browser:
+        yield browser
+
+
+@pytest.fixture
+def make(tmp_path):
+    def make(events, *options):
+        return command("report", write_log(tmp_path / "monday.jsonl", events), tmp_path / "a.html", *options)
+
+    return make
+
+
+@pytest.fixture
+def show(browser, make, tmp_path):
+    """Open a report. Afterwards, the page must have had no error and have asked for nothing but itself."""
+    page = browser.new_page(offline=True)
+    faults, requests = [], []
+    page.on("pageerror", lambda error: faults.append(error))
+    page.on("console", lambda message: faults.append(message.text))
+    page.on("request", lambda request: requests.append(request.url))
+
+    def show(events, *options):
+        assert make(events, *options).returncode == 0
+        page.goto((tmp_path / "a.html").as_uri())
+        return page
+
+    yield show
+    page.close()
+    assert faults == []
+    assert [url for url in requests if not url.startswith("blob:")] == [(tmp_path / "a.html").as_uri()]
+
+
+def rows(page, table):
+    return [" ".join(row.split()) for row in page.locator(f"#{table} tbody tr").all_inner_texts()]
+
+
+def embedded(path):
+    mp3 = base64.b64decode(re.search('id="soundtrack">(.*)</script>', path.read_text(encoding="utf-8"))[1])
+    return soundfile.read(io.BytesIO(mp3))
+
+
+def test_the_figures(show):
+    page = show(MEETING)
+    assert page.locator("#figures dd").all_inner_texts() == ["25.0 s", "20.0 s", "3", "5"]
+    assert rows(page, "shares") == ["S1 60% 12.0 s 2 6.0 s", "S3 25% 5.0 s 1 5.0 s", "Ada 15% 3.0 s 2 1.5 s"]
+    assert rows(page, "longest")[:2] == ["S1 9.0 s 0:00", "S3 5.0 s 0:16"]
+    assert rows(page, "successions") == ["S1 – 1 1", "S3 0 – 1", "Ada 1 0 –"]
+    expect(page.locator(".notice")).to_have_text(re.compile("1.0 s of audio was lost"))
+    expect(page.locator("#play")).to_be_hidden()
+    assert "planning.flac" in page.content()
+    assert "recordings/" not in page.content()
+
+
+def test_a_turn_is_drawn_at_its_time_beside_its_speaker(show):
+    page = show(MEETING)
+    track, drawn = page.locator("#track").bounding_box(), page.locator("#turn-5").bounding_box()
+    name = page.locator("#names div", has_text="S3").bounding_box()
+    assert (drawn["x"] - track["x"]) / track["width"] == pytest.approx(16 / 25, abs=0.002)
+    assert drawn["width"] / track["width"] == pytest.approx(5 / 25, abs=0.002)
+    assert name["y"] < drawn["y"] < drawn["y"] + drawn["height"] < name["y"] + name["height"]
+
+
+def test_everything_by_keyboard(show):
+    page = show(MEETING)
+    steps = ["Tab", "Tab", "Tab", "ArrowRight", "ArrowUp", "End", "ArrowDown", "ArrowDown", "ArrowLeft", "Home"]
+    visited = []
+    for key in steps:
+        page.keyboard.press(key)
+        visited.append(page.evaluate("document.activeElement.id").removeprefix("turn-"))
+    assert visited == ["zoom-out", "zoom-in", "1", "3", "4", "6", "5", "5", "4", "1"]
+    page.keyboard.press("Tab")
+    page.keyboard.press("Tab")
+    page.keyboard.press("Enter")
+    expect(page.locator("#chosen")).to_have_text("S3, 0:16 to 0:21 (5.0 s)")
+
+
+def test_three_hours_can_be_zoomed_down_to_a_turn(show):
+    events = long_meeting(3 * 3600, speakers=14, mean_turn=2)
+    page = show(events)
+    assert page.locator(".turn").count() == events[-1].turns > 4000
+    assert len(rows(page, "successions")) == 12
+    for key in ["ArrowRight", "End", *"+" * 10]:
+        page.keyboard.press(key)
+    last = page.locator(f"#turn-{events[-2].id}")
+    expect(last).to_be_in_viewport()
+    assert last.bounding_box()["width"] > 20
+    expect(page.locator(".tick").last).to_have_text(re.compile(r"^(2:59:5|3:00:0)"))
+
+
+def test_names_stay_text(show):
+    names = [*AWKWARD_NAMES, '"><img src=x>', "</script>"]
+    page = show([*named(names)[:-1], Gap(1, 2, '"><img src=y>')])
+    assert page.locator("#names div").all_inner_texts() == names
+    assert page.locator("#shares .who").all_inner_texts() == names
+    page.locator(".turn").nth(len(names) - 2).click()
+    expect(page.locator("#chosen")).to_contain_text(names[-2])
+    assert page.locator("img").count() == 0
+
+
+def test_a_run_killed_before_anyone_spoke(show):
+    page = show([START], "--audio", DEMO)
+    page.keyboard.press("ArrowRight")
+    page.keyboard.press("+")
+    expect(page.locator(".notice")).to_have_text([re.compile("Nobody spoke"), re.compile("without a clean end")])
+
+
+def test_a_click_plays_the_turn_and_no_more(show):
+    page = show(MEETING, "--audio", DEMO)
+    audio = page.locator("audio")
+    audio.evaluate("(audio) => { audio.onplaying = () => { audio.began = audio.currentTime; }; }")
+    page.click("#turn-3")
+    expect(page.locator("#playhead")).to_be_visible()
+    expect(audio).to_have_js_property("paused", True, timeout=20_000)
+    start, end = audio.evaluate("(audio) => [audio.began, audio.currentTime]")
+    assert 10 <= start < 11 <= end < 14
+
+    page.keyboard.press("Home")
+    page.keyboard.press("Enter")
+    expect(page.locator("#play")).to_have_text("Pause")
+    page.keyboard.press("Escape")
+    expect(page.locator("#play")).to_have_text("Play")
+    assert audio.evaluate("(audio) => audio.currentTime") < 9
+
+
+def test_the_page_holds_the_sound_of_the_logged_part_only(make, tmp_path):
+    speech, rate = soundfile.read(DEMO, frames=30 * 16_000)
+    left = soxr.resample(speech, rate, 44_100)
+    soundfile.write(tmp_path / "inverted.wav", np.stack([left, -left], axis=1), 44_100)
+    assert make(MEETING, "--audio", tmp_path / "inverted.wav").stderr == ""
+
+    heard, heard_rate = embedded(tmp_path / "a.html")
+    assert len(heard) / heard_rate == pytest.approx(25, abs=0.2)
+    said = speech[20 * rate : 23 * rate]
+    likeness = np.abs(correlate(heard, said, "valid")) / (said @ said)
+    assert likeness.max() > 0.8
+    assert likeness.argmax() / rate == pytest.approx(20, abs=0.1)
+
+
+def test_a_recording_shorter_than_the_log_is_remarked_on(make):
+    assert "ends at 1:25 but the log at 10:00" in make([START, End(600, 0, 0, 0)], "--audio", DEMO).stderr
+
+
+def test_refusals_leave_no_page(make, tmp_path):
+    assert_refused(make(MEETING, "--audio", tmp_path / "missing.wav"), "missing.wav")
+    assert_refused(make([START, End(13 * 3600, 0, 0, 0)], "--audio", DEMO), "at most 12 hours")
+    assert_refused(command("report", tmp_path / "monday.jsonl", tmp_path / "a.wav"), ".html")
+    assert [path.name for path in tmp_path.iterdir()] == ["monday.jsonl"]
+    (tmp_path / "a.html").write_text("mine")
+    assert_refused(make(MEETING), "already exists")
+    assert (tmp_path / "a.html").read_text() == "mine"

@@ -1,0 +1,66 @@
+import random
+from itertools import pairwise
+
+import pytest
+
+from online_indexer.events import End, Gap, Label, Speaker
+from online_indexer.output.timeline import Timeline
+from tests.support.meetings import turn
+
+
+def test_a_later_turn_replaces_the_one_with_its_id():
+    timeline = Timeline([turn(1, 5, 6, "S1"), turn(2, 0, 2, "S2"), turn(1, 5, 9, "S2")])
+    assert timeline.turns == [turn(2, 0, 2, "S2"), turn(1, 5, 9, "S2")]
+    assert timeline.totals == {"S2": (6, 2)}
+
+
+def test_abutting_turns_of_one_speaker_count_once():
+    timeline = Timeline([turn(1, 0, 2, "S1"), turn(2, 2, 3, "S2"), turn(3, 3, 5, "S1")])
+    assert timeline.totals == {"S1": (4, 2), "S2": (1, 1)}
+    timeline.apply(turn(2, 2, 3, "S1"))
+    assert timeline.totals == {"S1": (5, 1)}
+
+
+def test_speakers_are_in_order_of_arrival():
+    assert list(Timeline([turn(1, 0, 1, "S10"), turn(2, 1, 2, "S2")]).totals) == ["S2", "S10"]
+
+
+def test_the_latest_name_holds():
+    timeline = Timeline([turn(1, 0, 1, "S1"), turn(2, 1, 2, "S2", "Bo"), Speaker("S1", "recognised", "Al")])
+    timeline.apply(Speaker("S1", "named", "Ada"))
+    timeline.apply(Speaker("S1", "established"))
+    assert [timeline.name_of(speaker) for speaker in ("S1", "S2", "S3")] == ["Ada", "Bo", None]
+
+
+@pytest.mark.parametrize("event", [Label(8, 9, "S1", True), Gap(8, 9, "paused"), End(9, 1, 1, 1), turn(2, 8, 9, "S1")])
+def test_duration_is_the_latest_time_heard_of(event):
+    assert Timeline([event, turn(1, 0, 1, "S1")]).duration == 9
+
+
+def test_running_answers_equal_a_recount_after_any_revisions():
+    chance = random.Random(0)
+    timeline, last = Timeline(), {}
+    for _ in range(600):
+        slot = chance.randrange(30)
+        start, end = 4 * slot + chance.choice([0, 0, 1]), 4 * slot + chance.choice([3, 4])
+        last[slot] = turn(slot, start, end, chance.choice(["S1", "S1", "S2", "S3"]))
+        timeline.apply(last[slot])
+
+        turns = [last[slot] for slot in sorted(last)]
+        lanes = {each.speaker: [other for other in turns if other.speaker == each.speaker] for each in turns}
+        assert timeline.turns == turns
+        assert timeline.totals == {
+            speaker: (sum(each.end - each.start for each in own), 1 + sum(a.end < b.start for a, b in pairwise(own)))
+            for speaker, own in lanes.items()
+        }
+        start = chance.randrange(120)
+        assert timeline.between(start, start + 9) == [t for t in turns if t.end > start and t.start < start + 9]
+        assert timeline.latest(5) == turns[-5:]
+    assert timeline.latest(0) == []
+
+
+def test_a_long_turn_is_found_under_the_short_ones_that_overlap_it():
+    long, short = turn(1, 0, 100, "S1"), turn(2, 50, 51, "S2")
+    timeline = Timeline([long, short])
+    assert timeline.between(10, 20) == timeline.latest(1) == [long]
+    assert timeline.between(50, 60) == [long, short]

@@ -1,0 +1,60 @@
+"""A microphone without hardware: a private PulseAudio server, whose null sink is the room."""
+
+import os
+import shutil
+import subprocess
+import tempfile
+
+from tests.conftest import require
+from tests.support.speech import COMMAND, until
+
+
+class Room:
+    def __enter__(self):
+        require(all(map(shutil.which, ("pulseaudio", "pactl", "paplay", "parec"))), "needs PulseAudio")
+        self._home = tempfile.TemporaryDirectory(prefix="room")  # a socket's path must be short
+        home = self._home.name
+        inherited = {key: value for key, value in os.environ.items() if not key.startswith(("PULSE", "XDG", "DBUS"))}
+        self.env = inherited | {"HOME": home, "XDG_RUNTIME_DIR": home, "PULSE_SERVER": f"unix:{home}/socket"}
+        self._processes = []
+        self.plug_in()
+        return self
+
+    def __exit__(self, *_):
+        for process in reversed(self._processes):
+            with process:
+                process.kill()
+        self._home.cleanup()
+
+    def plug_in(self):
+        modules = [
+            "module-null-sink sink_name=room rate=48000 norewinds=1",
+            f"module-native-protocol-unix socket={self._home.name}/socket auth-anonymous=1",
+        ]
+        options = ["-n", "--exit-idle-time=-1", "--use-pid-file=no", "--disable-shm", *(f"-L{m}" for m in modules)]
+        self.server = self.start("pulseaudio", *options, stderr=subprocess.DEVNULL)
+        until(lambda: self.control("set-default-source", "room.monitor"))
+
+    def unplug(self):
+        self.server.kill()
+        self.server.wait()
+
+    def control(self, *words):
+        return subprocess.run(["pactl", *words], env=self.env, capture_output=True).returncode == 0
+
+    def start(self, *words, **options):
+        self._processes.append(subprocess.Popen(list(map(str, words)), env=self.env, **options))
+        return self._processes[-1]
+
+    def play(self, path):
+        return self.start("paplay", "--latency-msec=200", "-d", "room", path, stderr=subprocess.DEVNULL)
+
+    def listen(self, folder, *options):
+        """Start `listen`, and wait until it hears the room. Its events and messages go to files in `folder`."""
+        words = [COMMAND, "listen", "--device", "pulse", "--events", folder / "events.jsonl", *options]
+        with (folder / "out").open("w") as out, (folder / "err").open("w") as err:
+            process = self.start(*words, stdout=out, stderr=err)
+        events = folder / "events.jsonl"
+        until(lambda: process.poll() is not None or (events.exists() and events.stat().st_size))
+        assert process.poll() is None, (folder / "err").read_text()
+        return process
