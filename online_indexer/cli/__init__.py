@@ -2,6 +2,8 @@
 
 import os
 import sys
+from importlib import import_module
+from importlib.util import find_spec
 from typing import Annotated, NoReturn
 
 import typer
@@ -10,14 +12,23 @@ from online_indexer.cli.notes import note
 from online_indexer.runtime.errors import IndexerError
 
 PROGRAM = "online-indexer"
+LIVE_COMMANDS = ("demo", "listen", "devices", "replay")
+COMMANDS = (
+    *LIVE_COMMANDS,
+    *("diarize", "serve"),
+    *("transcribe", "edit", "export", "report", "tracks"),
+    *("enroll", "index", "find", "recurring", "voices", "recordings"),
+    *("evaluate", "tune", "train"),
+)
 
 
 def main() -> NoReturn:
     """Run a command. Whatever the user can mend ends as one line on standard error."""
     # Our matrices are small, so more threads only spin. OpenBLAS reads this once, when NumPy is imported.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    words = sys.argv[1:] or ["--help"]
     try:
-        sys.exit(_app()(sys.argv[1:] or ["--help"], prog_name=PROGRAM, standalone_mode=False))
+        sys.exit(_app(words[0])(words, prog_name=PROGRAM, standalone_mode=False))
     except IndexerError as error:
         _fail(str(error), 1)
     except typer.TyperException as error:
@@ -27,25 +38,19 @@ def main() -> NoReturn:
         sys.exit(130)
 
 
-def _app() -> typer.Typer:
-    """The commands are imported here, so that `main` runs before any of them imports NumPy."""
-    from online_indexer.cli.enroll import enroll
-    from online_indexer.cli.evaluate import evaluate
-    from online_indexer.cli.export import export
-    from online_indexer.cli.find import find
-    from online_indexer.cli.index import index
-    from online_indexer.cli.live import demo, devices, listen, replay
-    from online_indexer.cli.recordings import recordings
-    from online_indexer.cli.report import report
-    from online_indexer.cli.train import train
-    from online_indexer.cli.voices import voices
-
+def _app(word: str) -> typer.Typer:
+    """Only the command that `word` names is imported, if it names one; and only now, after `main` has set NumPy up."""
     app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
     app.callback()(_root)
-    for command in (demo, listen, devices, replay, export, report, enroll, index, find, evaluate, train):
-        app.command()(command)
-    for group in (voices, recordings):
-        app.add_typer(group)
+    for name in [word] if word in COMMANDS else COMMANDS:
+        module = f"{__name__}.{'live' if name in LIVE_COMMANDS else name}"
+        if not find_spec(module):
+            continue
+        command = getattr(import_module(module), name)
+        if isinstance(command, typer.Typer):
+            app.add_typer(command)
+        else:
+            app.command()(command)
     return app
 
 
