@@ -1,5 +1,6 @@
-"""Text files: written only when new, and read as editors save them."""
+"""Text files: written only when new, for their owner alone, and read as editors save them."""
 
+import os
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from functools import partial
@@ -13,9 +14,9 @@ _COMMENTS = ("#", ";", "//")
 
 
 def create(path: Path | str) -> TextIO:
-    """Open a new file for writing. One that exists is left as it is."""
+    """Open a new file for writing, which only its owner can read. One that exists is left as it is."""
     try:
-        return Path(path).open("x", encoding="utf-8", errors="replace", newline="")
+        return open(path, "x", encoding="utf-8", errors="replace", newline="", opener=partial(os.open, mode=0o600))
     except FileExistsError:
         raise IndexerError(f"{path} already exists: choose another name, or remove it first") from None
     except OSError as error:

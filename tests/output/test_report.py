@@ -13,6 +13,7 @@ from online_indexer.events import End, Gap
 from online_indexer.runtime.bundled import bundled
 from tests.support.browser import chromium
 from tests.support.meetings import AWKWARD_NAMES, START, assert_refused, long_meeting, named, turn, write_log
+from tests.support.recordings import recording_of
 from tests.support.speech import command
 
 DEMO = bundled("demos/discussion.opus")
@@ -137,8 +138,8 @@ def test_a_run_killed_before_anyone_spoke(show):
     expect(page.locator(".notice")).to_have_text([re.compile("Nobody spoke"), re.compile("without a clean end")])
 
 
-def test_a_click_plays_the_turn_and_no_more(show):
-    page = show(MEETING, "--audio", DEMO)
+def test_a_click_plays_the_turn_and_no_more(show, tmp_path):
+    page = show(MEETING, "--audio", recording_of(MEETING, tmp_path / "a.wav"))
     audio = page.locator("audio")
     audio.evaluate("(audio) => { audio.onplaying = () => { audio.began = audio.currentTime; }; }")
     page.click("#turn-3")
@@ -156,25 +157,27 @@ def test_a_click_plays_the_turn_and_no_more(show):
 
 
 def test_the_page_holds_the_sound_of_the_logged_part_only(make, tmp_path):
-    speech, rate = soundfile.read(DEMO, frames=30 * 16_000)
+    speech, rate = soundfile.read(recording_of(MEETING, tmp_path / "a.wav", seconds=30))
     left = soxr.resample(speech, rate, 44_100)
     soundfile.write(tmp_path / "inverted.wav", np.stack([left, -left], axis=1), 44_100)
     assert make(MEETING, "--audio", tmp_path / "inverted.wav").stderr == ""
 
     heard, heard_rate = embedded(tmp_path / "a.html")
     assert len(heard) / heard_rate == pytest.approx(25, abs=0.2)
-    said = speech[20 * rate : 23 * rate]
+    said = speech[16 * rate : 19 * rate]
     likeness = np.abs(correlate(heard, said, "valid")) / (said @ said)
     assert likeness.max() > 0.8
-    assert likeness.argmax() / rate == pytest.approx(20, abs=0.1)
+    assert likeness.argmax() / rate == pytest.approx(16, abs=0.1)
 
 
-def test_a_recording_shorter_than_the_log_is_remarked_on(make):
-    assert "ends at 1:25 but the log at 10:00" in make([START, End(600, 0, 0, 0)], "--audio", DEMO).stderr
+def test_the_page_is_private(make, tmp_path):
+    make(MEETING)
+    assert (tmp_path / "a.html").stat().st_mode & 0o777 == 0o600
 
 
 def test_refusals_leave_no_page(make, tmp_path):
     assert_refused(make(MEETING, "--audio", tmp_path / "missing.wav"), "missing.wav")
+    assert_refused(make([START, End(600, 0, 0, 0)], "--audio", DEMO), "ends at 1:25 but the log at 10:00")
     assert_refused(make([START, End(13 * 3600, 0, 0, 0)], "--audio", DEMO), "at most 12 hours")
     assert_refused(command("report", tmp_path / "monday.jsonl", tmp_path / "a.wav"), ".html")
     assert [path.name for path in tmp_path.iterdir()] == ["monday.jsonl"]

@@ -17,10 +17,13 @@ MAX_HOURS = 12  # 170 MB of page
 COMPRESSION = 0.89  # libsndfile's way to say 24 kbit/s
 
 
-def soundtrack(audio: AudioFile, seconds: float, progress: Callable[[float], None]) -> bytes:
-    """Encode the first `seconds` and no more: what the log does not cover has no place in its report."""
+def check_length(seconds: float) -> None:
     if seconds > MAX_HOURS * 3600:
         raise IndexerError(f"a report holds at most {MAX_HOURS} hours of audio: leave out --audio")
+
+
+def soundtrack(audio: AudioFile, seconds: float, progress: Callable[[float], None]) -> bytes:
+    """Encode the first `seconds` and no more: what the log does not cover has no place in its report."""
     encoded = io.BytesIO()
     wanted, written = round(seconds * RATE), 0
     with soundfile.SoundFile(
