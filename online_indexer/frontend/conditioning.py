@@ -3,67 +3,77 @@
 from collections.abc import Iterable, Iterator
 
 import numpy as np
-import soxr
 
-from online_indexer.runtime.clock import RATE
+from online_indexer.frontend.mixing import Mixer
+from online_indexer.frontend.resampling import Resampler
 from online_indexer.runtime.errors import IndexerError
 from online_indexer.runtime.settings import MAX_CHANNELS, MAX_SAMPLE_RATE, MIN_SAMPLE_RATE
 
-MEMORY = 0.95  # of the DC offset and the channels' polarity, from one hop to the next
-OPPOSED = -0.3  # correlation with the loudest channel below which a channel counts as inverted
-CEILING = 1e6  # beyond it a sample is no sound but corruption
+MEMORY = 0.95  # of the DC offset, from one hop to the next
+FULL_SCALES = np.array([1, 2**15, 2**31], np.float32)  # floats may hold the values of int16 or int32
+SCALE_BOUNDS = (4, 2**15)  # the loud tenth of a hop lies above these only on the next scale
+SETTLING_SECONDS = 2.0  # of audio on a larger scale, after which quiet hops are taken to be on it too
+SPIKE_RATIO = 16  # to the loud tenth of its hop, from which a sample beyond full scale is corruption
+CEILING = 2.0**32  # beyond it a sample is corruption on any scale
+USUAL_CHANNELS = 8
 
 
 class Conditioner:
-    """Mixes down, drops what is not a number, removes DC and resamples."""
+    """Drops what is no sound, mixes down, removes DC and resamples. Its state is plain arrays and numbers."""
 
     def __init__(self, sample_rate: int, hop: float) -> None:
         if not MIN_SAMPLE_RATE <= sample_rate <= MAX_SAMPLE_RATE:
             raise IndexerError(f"sample_rate must be from {MIN_SAMPLE_RATE} to {MAX_SAMPLE_RATE} Hz, not {sample_rate}")
         self.seconds = 0.0  # of the source, that the hops so far have used
-        self._rate, self._hop = sample_rate, int(hop * sample_rate)
-        self._resampler = None if sample_rate == RATE else soxr.ResampleStream(sample_rate, RATE, 1)
+        self._rate, self._hop = int(sample_rate), int(hop * sample_rate)
+        self._resampler = Resampler(self._rate)
+        self._mixer: Mixer | None = None
         self._waiting = np.empty((0, 1), np.float32)
         self._taken = 0
         self._offset: float | None = None
-        self._covariance = np.zeros((1, 1))
+        self._scale_seconds = np.zeros(len(FULL_SCALES))
+        self._scale = 0  # the settled one, as an index
 
     def push(self, block: np.ndarray) -> Iterator[np.ndarray]:
         """Each hop that the block completes."""
-        block = _checked(block)
-        if len(block) and block.shape[1] != self._waiting.shape[1]:  # as when another device takes over
-            self._waiting = np.repeat(self._waiting.mean(axis=1, keepdims=True), block.shape[1], axis=1)
-            self._covariance = np.zeros((block.shape[1],) * 2)
+        block = _checked(block, self._waiting.shape[1])
+        if len(block) and (channels := block.shape[1]) != self._waiting.shape[1]:  # as when another device takes over
+            waiting = self._mixed(self._waiting) if len(self._waiting) else self._waiting[:, 0]
+            self._waiting = np.repeat(waiting[:, None] * FULL_SCALES[self._scale], channels, axis=1)
+            self._mixer = Mixer(self._rate, channels) if channels > 1 else None
         while len(block):
             room = self._hop - len(self._waiting)
             self._waiting, block = np.concatenate([self._waiting, _as_float(block[:room])]), block[room:]
             if len(self._waiting) == self._hop:
-                yield self._take(last=False)
+                yield self._take()
 
     def flush(self) -> np.ndarray:
         """Whatever is still held. The next push starts afresh."""
-        rest = self._take(last=True)
-        if self._resampler:
-            self._resampler.clear()
-        return rest
+        return np.concatenate([self._take(), self._resampler.flush()])
 
-    def _take(self, last: bool) -> np.ndarray:
+    def _take(self) -> np.ndarray:
         hop, self._waiting = self._waiting, self._waiting[:0]
         self._taken += len(hop)
         self.seconds = self._taken / self._rate
-        mono = self._centred(self._mixed(np.where(np.abs(hop) < CEILING, hop, 0))) if len(hop) else hop[:, 0]
-        return self._resampler.resample_chunk(mono, last) if self._resampler else mono
+        return self._resampler.push(self._centred(self._mixed(hop))) if len(hop) else hop[:, 0]
 
     def _mixed(self, hop: np.ndarray) -> np.ndarray:
-        """The mean of the channels, with inverted ones turned back so that they do not cancel the rest."""
-        if hop.shape[1] == 1:
-            return hop[:, 0]
-        centred = hop - hop.mean(axis=0)
-        self._covariance = MEMORY * self._covariance + centred.T @ centred
-        spreads = np.sqrt(self._covariance.diagonal())
-        inverted = self._covariance[spreads.argmax()] < OPPOSED * spreads.max() * spreads
-        signs = np.where(inverted == inverted[0], 1, -1)  # the first channel's polarity stays, whichever is loudest
-        return hop @ (signs / len(signs)).astype(np.float32)
+        hop = self._in_range(hop)
+        return self._mixer.mix(hop) if self._mixer else hop[:, 0]
+
+    def _in_range(self, hop: np.ndarray) -> np.ndarray:
+        """On a full scale of 1, with zeros for spikes and for what is not a number."""
+        sizes = np.abs(hop)
+        if not self._scale and sizes.max() <= 1:
+            return hop
+        sound = sizes < CEILING
+        loud = float(np.quantile(np.where(sound, sizes, 0), 0.9, axis=0).max())
+        scale = max(self._scale, int(np.searchsorted(SCALE_BOUNDS, loud)))
+        self._scale_seconds[scale] += len(hop) / self._rate * sound.all()
+        if self._scale_seconds[scale] >= SETTLING_SECONDS:
+            self._scale = scale
+        sound &= sizes <= max(FULL_SCALES[scale], SPIKE_RATIO * loud)
+        return np.where(sound, hop, 0) / FULL_SCALES[scale]
 
     def _centred(self, mono: np.ndarray) -> np.ndarray:
         mean = float(mono.sum()) / len(mono)
@@ -79,7 +89,8 @@ def conditioned(blocks: Iterable[np.ndarray], sample_rate: int) -> Iterator[np.n
     yield conditioner.flush()
 
 
-def _checked(block: np.ndarray) -> np.ndarray:
+def _checked(block: np.ndarray, channels: int) -> np.ndarray:
+    """As (frames, channels). Only a stream that already has so many `channels` may send a short, wide block."""
     block = np.asarray(block)
     if block.dtype.kind != "f" and block.dtype not in (np.int16, np.int32):
         raise IndexerError(f"samples must be float, int16 or int32, not {block.dtype}")
@@ -87,6 +98,11 @@ def _checked(block: np.ndarray) -> np.ndarray:
         return block[:, None]
     if block.ndim != 2 or not 1 <= block.shape[1] <= MAX_CHANNELS:
         raise IndexerError(f"samples must be (frames,) or (frames, 1 to {MAX_CHANNELS} channels), not {block.shape}")
+    if 0 < len(block) < block.shape[1] != channels and block.shape[1] > USUAL_CHANNELS:
+        raise IndexerError(
+            f"samples of shape {block.shape} look like (channels, frames): transpose them, "
+            f"or begin with at least {block.shape[1]} frames if there really are so many channels"
+        )
     return block
 
 
