@@ -1,5 +1,6 @@
 """PortAudio and its devices. Nothing else needs it, so it is loaded on demand."""
 
+import sys
 from types import ModuleType
 from typing import NamedTuple
 
@@ -37,7 +38,9 @@ def rescan() -> None:
 
 
 def input_devices() -> list[Device]:
+    """Windows offers each device through several host APIs, so only the default one's are listed there."""
     sounddevice = portaudio()
+    every_host = sys.platform != "win32"
     devices = [
         Device(
             number=found["index"],
@@ -48,7 +51,7 @@ def input_devices() -> list[Device]:
             default=found["index"] == sounddevice.default.device[0],
         )
         for found in sounddevice.query_devices()
-        if found["max_input_channels"]
+        if found["max_input_channels"] and (every_host or found["hostapi"] == sounddevice.default.hostapi)
     ]
     if not devices:
         raise IndexerError("there is no input device: connect a microphone, or replay a recording")

@@ -10,7 +10,7 @@ import soundfile
 
 from online_indexer.audio.media import MediaDecoder
 from online_indexer.audio.sndfile import SoundfileDecoder
-from online_indexer.audio.source import BLOCK_SECONDS, Block, check_format
+from online_indexer.audio.source import BLOCK_SECONDS, Block, check_format, chosen_channels
 from online_indexer.runtime.errors import IndexerError
 
 _PLAIN_SUFFIXES = {".wav", ".rf64", ".w64", ".flac", ".aif", ".aiff", ".au", ".caf", ".mp3", ".ogg", ".oga", ".opus"}
@@ -29,9 +29,12 @@ def audio_files(folder: Path | str) -> list[Path]:
 
 
 class AudioFile:
-    """A recording, decoded a little at a time. `duration` is what its header says, if anything."""
+    """A recording, decoded a little at a time. `duration` is what its header says, if anything.
 
-    def __init__(self, path: Path | str) -> None:
+    With a `channel`, counted from 1, it is a mono recording of that channel alone.
+    """
+
+    def __init__(self, path: Path | str, channel: int | None = None) -> None:
         self.path = Path(path)
         self.name = str(path)
         with ExitStack() as stack:
@@ -41,9 +44,10 @@ class AudioFile:
                 raise IndexerError(f"cannot read {path} ({error.strerror}): give the path of an audio file") from error
             self._decoder = stack.enter_context(closing(self._decoder_for(file)))
             self.sample_rate = self._decoder.sample_rate
-            self.channels = self._decoder.channels
+            self.channels = self._decoder.channels if channel is None else 1
             self.duration = self._decoder.duration
-            check_format(path, self.sample_rate, self.channels)
+            check_format(path, self.sample_rate, self._decoder.channels)
+            self._chosen = chosen_channels(path, self._decoder.channels, channel)
             self._resources = stack.pop_all()
 
     def __enter__(self) -> Self:
@@ -57,13 +61,18 @@ class AudioFile:
         """Whether the audio stopped before its stated end. Known once `blocks` is exhausted."""
         return self._decoder.truncated
 
+    @property
+    def damaged(self) -> bool:
+        """Whether parts before the end could not be decoded. Known once `blocks` is exhausted."""
+        return self._decoder.damaged
+
     def blocks(self, seconds: float = BLOCK_SECONDS) -> Iterator[Block]:
         """Yield the audio once, as (frames, channels). Only the last block may be shorter than `seconds`."""
         size = max(1, round(seconds * self.sample_rate))
         held: list[Block] = []
         frames = 0
         for chunk in self._decoder.chunks():
-            held.append(chunk)
+            held.append(chunk[:, self._chosen])
             frames += len(chunk)
             if frames >= size:
                 joined = np.concatenate(held)

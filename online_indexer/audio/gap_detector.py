@@ -23,7 +23,7 @@ class GapDetector:
     """Takes captured blocks in order, and gives them back with a `Loss` wherever audio is missing."""
 
     def __init__(self, sample_rate: int) -> None:
-        self._sample_rate = sample_rate
+        self.sample_rate = sample_rate  # may change after a flush
         self._held: deque[Capture] = deque()
         self._reached: float | None = None  # the wall time of the last sample given back
         self._fault: str | None = None
@@ -45,7 +45,7 @@ class GapDetector:
     def _release(self, final: bool) -> Iterator[Block | Loss]:
         while self._held:
             first = self._held[0]
-            seconds = len(first.samples) / self._sample_rate
+            seconds = len(first.samples) / self.sample_rate
             if self._reached is None:
                 self._reached = first.arrived - seconds
             self._fault = self._fault or first.fault
@@ -66,4 +66,4 @@ class GapDetector:
     def _loss(self, seconds: float) -> Loss:
         assert self._reached is not None
         self._reached += seconds
-        return Loss(round(seconds * self._sample_rate), self._fault or STALLED)
+        return Loss(round(seconds * self.sample_rate), self._fault or STALLED)

@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import numpy as np
 
+from online_indexer.audio.converter import Converter
 from online_indexer.audio.lengths import falls_short
 from online_indexer.audio.source import Block
 from online_indexer.runtime.errors import IndexerError
@@ -15,42 +16,83 @@ _OPTIONS = {
     "protocol_whitelist": "none",  # so that a playlist cannot open other files, or the network
     "ignore_length": "1",  # a WAV comes here because its header is wrong
 }
+_BARE_FORMATS = ("aac", "ac3", "amr", "eac3", "mp3")  # FFmpeg makes their timestamps up, and guesses their length
+_JITTER_SECONDS = 0.05  # timestamps are this inexact
+_LONGEST_OVERLAP = 0.25  # seconds; a longer step back is a clock that starts again
+_LONGEST_HOLE = 6 * 3600.0  # seconds; a longer step forward is one too
 
 
 class MediaDecoder:
-    """M4A, MP4, WebM and whatever else FFmpeg reads, through PyAV."""
+    """M4A, MP4, WebM and whatever else FFmpeg reads, through PyAV.
+
+    Times are those that a player shows: silence stands in for a late start, a hole or a packet that is damaged.
+    """
 
     def __init__(self, path: Path, file: BinaryIO, purpose: str) -> None:
         self._av = import_extra("av", "media", purpose)
         file.seek(0)
+        lenient = {"metadata_errors": "replace"} if int(self._av.__version__.split(".")[0]) < 19 else {}
         try:
-            self._container = self._av.open(file, options=dict(_OPTIONS), metadata_errors="replace")
+            self._container = self._av.open(file, options=dict(_OPTIONS), **lenient)
         except (self._av.FFmpegError, OSError) as error:
             raise IndexerError(f"{path} is not audio, or is too damaged to decode: check that it plays") from error
         self._stream = self._container.streams.best("audio")
         if self._stream is None or self._stream.codec_context is None:
             self.close()
             raise IndexerError(f"{path} has no audio track: give a recording with sound")
-        self.sample_rate: int = self._stream.rate
-        self.channels: int = self._stream.channels
+        self.sample_rate: int = self._stream.codec_context.sample_rate
+        self.channels: int = self._stream.codec_context.layout.nb_channels
+        self._origin = (self._container.start_time or 0) / self._av.time_base  # the timestamp of time zero
         self.duration: float | None = None
         if self._stream.duration:
-            self.duration = float(self._stream.duration * self._stream.time_base)
+            start = self._stream.start_time
+            lead = 0.0 if start is None else max(0.0, float(start * self._stream.time_base) - self._origin)
+            self.duration = lead + float(self._stream.duration * self._stream.time_base)
         elif self._container.duration:
             self.duration = self._container.duration / self._av.time_base
-        self.truncated = False
+        self._bare = self._container.format.name in _BARE_FORMATS
+        self.truncated = self.damaged = self._skipped = False
 
     def chunks(self) -> Iterator[Block]:
-        frames = 0
-        resampler = self._av.AudioResampler("flt", self._stream.layout, self.sample_rate)
+        converter, seconds = Converter(self.sample_rate, self.channels), 0.0
+        for samples, rate, stamp in self._decoded():
+            late = round(self._lateness(stamp, seconds) * rate)
+            for start in range(0, late, rate):
+                yield converter.convert(np.zeros((min(rate, late - start), self.channels), np.float32), rate)
+            samples = samples[max(0, -late) :]
+            seconds += (max(0, late) + len(samples)) / rate
+            yield converter.convert(samples, rate)
+        yield converter.flush()
+        self.truncated |= not self._bare and falls_short(seconds, self.duration)
+
+    def _lateness(self, stamp: float | None, seconds: float) -> float:
+        """Seconds by which a frame with this timestamp begins after the `seconds` of audio so far."""
+        late = 0.0 if stamp is None else stamp - self._origin - seconds
+        trusted, self._skipped = self._skipped or not self._bare, False
+        if not (trusted and -_LONGEST_OVERLAP < late < _LONGEST_HOLE):
+            self._origin += late
+            return 0.0
+        return late if abs(late) > _JITTER_SECONDS else 0.0
+
+    def _decoded(self) -> Iterator[tuple[Block, int, float | None]]:
+        """Each frame's samples, rate and timestamp in seconds."""
+        form, to_floats = None, None
+        for frame in self._frames():
+            if to_floats is None or form != (frame.format.name, frame.layout.name, frame.rate):
+                form, to_floats = (frame.format.name, frame.layout.name, frame.rate), self._av.AudioResampler("flt")
+            stamp = frame.time
+            for floats in to_floats.resample(frame):
+                yield np.reshape(floats.to_ndarray(), (floats.samples, -1)), floats.rate, stamp
+
+    def _frames(self) -> Iterator[Any]:
         try:
-            for decoded in self._container.decode(self._stream):
-                for frame in resampler.resample(decoded):
-                    frames += frame.samples
-                    yield np.reshape(frame.to_ndarray(), (-1, self.channels))
-        except (self._av.FFmpegError, ValueError):
+            for packet in self._container.demux(self._stream):
+                try:
+                    yield from packet.decode()
+                except self._av.FFmpegError:
+                    self.damaged = self._skipped = True
+        except (self._av.FFmpegError, IndexError):  # PyAV cannot index a stream that begins in mid-file
             self.truncated = True
-        self.truncated |= falls_short(frames / self.sample_rate, self.duration)
 
     def close(self) -> None:
         self._container.close()

@@ -2,14 +2,15 @@
 
 import time
 from collections.abc import Generator, Iterator
-from contextlib import suppress
+from contextlib import closing, suppress
 from typing import Any
 
+from online_indexer.audio.converter import Converter
 from online_indexer.audio.devices import Device, find_input, portaudio, rescan
 from online_indexer.audio.gap_detector import GapDetector
 from online_indexer.audio.quiet import muted_stderr
 from online_indexer.audio.ring import Capture, RingBuffer
-from online_indexer.audio.source import BLOCK_SECONDS, Block, Kind, Loss, check_format
+from online_indexer.audio.source import BLOCK_SECONDS, Block, Kind, Loss, check_format, chosen_channels
 from online_indexer.runtime.errors import IndexerError
 
 OVERFLOW = "the device overflowed"
@@ -24,25 +25,29 @@ _MAX_REAL_CHANNELS = 16  # a sound server's virtual device claims 32 or more, an
 
 
 class Microphone:
-    """Making one only finds the device. It is open while `stream` runs, and retried for `retry` seconds if lost."""
+    """Making one only finds the device. It is open while `stream` runs, and retried for `retry` seconds if lost.
 
-    def __init__(self, device: str | None = None, channels: int | None = None, retry: float = 0.0) -> None:
+    `channels` are captured, and a `channel` of them, counted from 1, is read alone. The format is the first device's:
+    one that takes its place is opened in its own, and converted.
+    """
+
+    def __init__(
+        self, device: str | None = None, channels: int | None = None, retry: float = 0.0, channel: int | None = None
+    ) -> None:
         self._device = found = find_input(device)
         self._wanted = None if device is None else found.name if device.isdecimal() else device  # numbers shift
-        self._retry = retry
+        self._retry, self._asked_channels, self._channel = retry, channels, channel
         self.name = found.name
         self.kind: Kind = "device"
-        self.sample_rate = found.sample_rate  # many devices refuse any other
-        self.channels = channels or (found.channels if found.channels <= _MAX_REAL_CHANNELS else 2)
-        if self.channels > found.channels:
+        if channels and channels > found.channels:
             raise IndexerError(f"{self.name} has {found.channels} channels: give --channels at most that")
-        check_format(self.name, self.sample_rate, self.channels)
+        self.sample_rate = found.sample_rate  # many devices refuse any other
+        self._gap_detector = GapDetector(self.sample_rate)
+        self._adopt(found)
+        self.channels = self._captured if channel is None else 1
         self.duration: float | None = None
         self.paused = self.stopped = False
         self.trouble: str | None = None
-        self._frames = round(BLOCK_SECONDS * self.sample_rate)
-        self._ring = RingBuffer(round(_RING_SECONDS / BLOCK_SECONDS), self._frames, self.channels)
-        self._gap_detector = GapDetector(self.sample_rate)
         self._stream: Any = None
         self._last_heard: float | None = None
 
@@ -51,6 +56,34 @@ class Microphone:
         return len(self._ring) * BLOCK_SECONDS
 
     def stream(self) -> Generator[Block | Loss | None]:
+        converter = Converter(self.sample_rate, self.channels)
+        with closing(self._device_stream()) as stream:
+            for audio in stream:
+                rate = self._gap_detector.sample_rate
+                if audio is None:
+                    yield None
+                elif len(
+                    block := converter.flush()
+                    if isinstance(audio, Loss)
+                    else converter.convert(audio[:, self._chosen], rate)
+                ):
+                    yield block
+                if isinstance(audio, Loss):
+                    yield Loss(round(audio.frames * self.sample_rate / rate), audio.reason)
+        if len(block := converter.flush()):
+            yield block
+
+    def _adopt(self, device: Device) -> None:
+        """Get ready for blocks in this device's format."""
+        usual = device.channels if device.channels <= _MAX_REAL_CHANNELS else max(2, self._channel or 0)
+        self._captured = min(self._asked_channels or usual, device.channels)
+        check_format(device.name, device.sample_rate, self._captured)
+        self._chosen = chosen_channels(device.name, self._captured, self._channel)
+        self._frames = round(BLOCK_SECONDS * device.sample_rate)
+        self._ring = RingBuffer(round(_RING_SECONDS / BLOCK_SECONDS), self._frames, self._captured)
+        self._gap_detector.sample_rate = device.sample_rate
+
+    def _device_stream(self) -> Generator[Block | Loss | None]:
         try:
             self._open(self._device)
             while True:
@@ -96,7 +129,8 @@ class Microphone:
                 continue
             with suppress(IndexerError, portaudio().PortAudioError):
                 rescan()
-                self._open(find_input(self._wanted))
+                self._adopt(found := find_input(self._wanted))
+                self._open(found)
             next_try = time.time() + _REOPEN_SECONDS
 
     def _open(self, device: Device) -> None:
@@ -105,8 +139,8 @@ class Microphone:
             with muted_stderr():
                 self._stream = sounddevice.InputStream(
                     device=device.number,
-                    samplerate=self.sample_rate,
-                    channels=self.channels,
+                    samplerate=device.sample_rate,
+                    channels=self._captured,
                     blocksize=self._frames,
                     dtype="float32",
                     latency=2 * BLOCK_SECONDS,

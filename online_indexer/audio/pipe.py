@@ -1,10 +1,9 @@
 """WAV or raw PCM on standard input.
 
 libsndfile would block where Ctrl-C cannot reach it, and stop at the 2 or 4 GB that a piped header claims.
-So the bytes are read here, and it only converts them.
+So the bytes are read here.
 """
 
-import io
 import math
 import os
 import select
@@ -12,21 +11,20 @@ import struct
 import sys
 from collections.abc import Iterator
 
-import soundfile
-
 from online_indexer.audio.lengths import is_open_ended
-from online_indexer.audio.source import BLOCK_SECONDS, Block, check_format
+from online_indexer.audio.pcm import PcmDecoder
+from online_indexer.audio.source import BLOCK_SECONDS, Block, check_format, chosen_channels
 from online_indexer.runtime.errors import IndexerError
 
-_SUBTYPES = {  # by WAV format tag and bits
-    (1, 8): "PCM_U8",
-    (1, 16): "PCM_16",
-    (1, 24): "PCM_24",
-    (1, 32): "PCM_32",
-    (3, 32): "FLOAT",
-    (3, 64): "DOUBLE",
-    (6, 8): "ALAW",
-    (7, 8): "ULAW",
+_ENCODINGS = {  # by WAV format tag and bits
+    (1, 8): "u8",
+    (1, 16): "s16le",
+    (1, 24): "s24le",
+    (1, 32): "s32le",
+    (3, 32): "f32le",
+    (3, 64): "f64le",
+    (6, 8): "alaw",
+    (7, 8): "mulaw",
 }
 _EXTENSIBLE = 0xFFFE
 _WAV_MAGIC = (b"RIFF", b"RF64")
@@ -35,15 +33,22 @@ _REMEDY = "pipe it through ffmpeg -nostdin -i FILE -f wav -"
 
 
 class AudioPipe:
-    """Audio from a descriptor: WAV, or signed 16-bit little-endian PCM if `rate` is given."""
+    """Audio from a descriptor: WAV, or raw PCM if `rate` is given. A `channel`, counted from 1, is read alone."""
 
     name = "standard input"
 
-    def __init__(self, descriptor: int = 0, rate: int | None = None, channels: int | None = None) -> None:
+    def __init__(
+        self,
+        descriptor: int = 0,
+        rate: int | None = None,
+        channels: int | None = None,
+        encoding: str | None = None,
+        channel: int | None = None,
+    ) -> None:
         if os.isatty(descriptor):
             raise IndexerError(f"standard input is a terminal, not audio: give a file, or {_REMEDY}")
         self._descriptor = descriptor
-        self._subtype, self._sample_bytes = "PCM_16", 2
+        self._encoding = "s16le" if encoding is None else encoding
         self._remaining = math.inf
         self.duration: float | None = None
         self.truncated = False
@@ -51,21 +56,26 @@ class AudioPipe:
         is_wav = self._held.startswith(_WAV_MAGIC)
         if not self._held:
             raise IndexerError("standard input is empty: check the command that feeds it")
-        if is_wav and (rate, channels) != (None, None):
-            raise IndexerError("standard input is WAV, which states its own format: leave out --rate and --channels")
+        if is_wav and (rate, channels, encoding) != (None, None, None):
+            raise IndexerError(
+                "standard input is WAV, which states its own format: leave out --rate, --channels and --encoding"
+            )
         if is_wav:
             self._read_header()
         elif rate is None:
-            raise IndexerError(f"standard input is not WAV: give --rate if it is raw 16-bit PCM, or {_REMEDY}")
+            raise IndexerError(f"standard input is not WAV: give --rate if it is raw PCM, or {_REMEDY}")
         else:
             self.sample_rate, self.channels = rate, 1 if channels is None else channels
         check_format(self.name, self.sample_rate, self.channels)
+        self._decoder = PcmDecoder(self._encoding, self.channels)
+        self._chosen = chosen_channels(self.name, self.channels, channel)
+        self.channels = self.channels if channel is None else 1
         if self._remaining < math.inf:
-            self.duration = self._remaining / (self._sample_bytes * self.channels * self.sample_rate)
+            self.duration = self._remaining / (self._decoder.frame_bytes * self.sample_rate)
 
     def blocks(self) -> Iterator[Block | None]:
         """Yield audio as it arrives, and None while there is none."""
-        frame_bytes = self._sample_bytes * self.channels
+        frame_bytes = self._decoder.frame_bytes
         block_bytes = frame_bytes * round(BLOCK_SECONDS * self.sample_rate)
         while self._remaining:
             if sys.platform != "win32" and not select.select([self._descriptor], [], [], BLOCK_SECONDS)[0]:
@@ -83,9 +93,8 @@ class AudioPipe:
             yield self._decode_held()
 
     def _decode_held(self) -> Block:
-        held, self._held = io.BytesIO(self._held), b""
-        layout = {"samplerate": self.sample_rate, "channels": self.channels, "subtype": self._subtype}
-        return soundfile.read(held, dtype="float32", always_2d=True, format="RAW", endian="LITTLE", **layout)[0]
+        held, self._held = self._held, b""
+        return self._decoder.decode(held)[:, self._chosen]
 
     def _read_header(self) -> None:
         self._held = description = b""
@@ -104,9 +113,9 @@ class AudioPipe:
                 (tag,) = struct.unpack_from("<H", description, 24)
         except struct.error:
             raise IndexerError(f"standard input has a damaged WAV header: {_REMEDY}") from None
-        if (tag, bits) not in _SUBTYPES:
+        if (tag, bits) not in _ENCODINGS:
             raise IndexerError(f"standard input is a compressed WAV: {_REMEDY}")
-        self._subtype, self._sample_bytes = _SUBTYPES[tag, bits], bits // 8
+        self._encoding = _ENCODINGS[tag, bits]
         if not is_open_ended(size):
             self._remaining = size
 

@@ -41,6 +41,8 @@ class Replay:
                 return
         if self._audio.truncated:
             self.trouble = f"{self.name} is truncated or damaged: read the first {frames / self.sample_rate:.1f} s"
+        elif isinstance(self._audio, AudioFile) and self._audio.damaged:
+            self.trouble = f"{self.name} is damaged in places: read all that can be decoded"
         for _ in self._player.play_out() if self._player else ():
             yield None
             if self.stopped:

@@ -4,12 +4,15 @@ import io
 import os
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import BinaryIO
 
 import numpy as np
 import soundfile
 
+from online_indexer.audio.converter import Converter
 from online_indexer.audio.lengths import falls_short, is_open_ended
+from online_indexer.audio.ogg import Link, links
 from online_indexer.audio.quiet import muted_stderr
 from online_indexer.audio.source import Block
 
@@ -24,6 +27,11 @@ class _ForwardSoundFile(soundfile.SoundFile):
     def seekable(self) -> bool:
         return False
 
+    def close(self) -> None:
+        super().close()
+        if isinstance(self.name, io.FileIO):
+            self.name.close()
+
 
 class _EndlessFile(io.FileIO):
     """A file that claims to be huge, so that no length guessed from its size is too short."""
@@ -37,27 +45,55 @@ class SoundfileDecoder:
 
     def __init__(self, file: BinaryIO) -> None:
         self._file = file
-        self._sound = _open(os.dup(file.fileno()))
+        self._links = links(file.name) if self._peek(0, 4) == b"OggS" else []
+        chained = len(self._links) > 1
+        self._sound = _open(Link(file.name, *self._links[0]) if chained else os.dup(file.fileno()))
         self.sample_rate: int = self._sound.samplerate
         self.channels: int = self._sound.channels
         self._guessed = self._sound.format == "MP3" and not self._has_length_tag()
         known = self._sound.frames < _UNKNOWN_FRAMES and not self._guessed
         self.duration: float | None = self._sound.frames / self.sample_rate if known else None
+        if chained:
+            self.duration = sum(map(self._link_seconds, self._links[1:]), self.duration or 0.0)
         self.unfinished = self._sound.format in ("WAV", "WAVEX") and self._outruns_header()
-        self.truncated = False
+        self.truncated = self.damaged = False
 
     def chunks(self) -> Iterator[Block]:
-        frames = 0
-        try:
-            while len(chunk := self._read(_READ_FRAMES)) or len(chunk := self._more_mp3(frames)):
-                frames += len(chunk)
-                yield chunk
-        except soundfile.LibsndfileError:
-            self.truncated = True
-        self.truncated |= self._was_cut() or falls_short(frames / self.sample_rate, self.duration)
+        converter, seconds = Converter(self.sample_rate, self.channels), 0.0
+        for _ in self._parts():
+            frames = 0
+            try:
+                while len(chunk := self._read(_READ_FRAMES)) or len(chunk := self._more_mp3(frames)):
+                    frames += len(chunk)
+                    seconds += len(chunk) / self._sound.samplerate
+                    yield converter.convert(chunk, self._sound.samplerate)
+            except soundfile.LibsndfileError:
+                self.truncated = True
+            self.truncated |= self._was_cut()
+        yield converter.flush()
+        self.truncated |= falls_short(seconds, self.duration)
 
     def close(self) -> None:
         self._sound.close()
+
+    def _parts(self) -> Iterator[None]:
+        """Yield with the file open, and again with each further link of a chained Ogg."""
+        yield None
+        for link in self._links[1:]:
+            try:
+                following = _open(Link(self._file.name, *link))
+            except soundfile.LibsndfileError:
+                self.damaged = True
+                continue
+            self._sound.close()
+            self._sound = following
+            self.damaged, self.truncated = self.damaged or self.truncated, False
+            yield None
+
+    def _link_seconds(self, link: tuple[int, int]) -> float:
+        with suppress(soundfile.LibsndfileError), _open(Link(self._file.name, *link)) as sound:
+            return sound.frames / sound.samplerate if sound.frames < _UNKNOWN_FRAMES else 0.0
+        return 0.0
 
     def _read(self, frames: int) -> Block:
         with muted_stderr():
@@ -96,9 +132,6 @@ class SoundfileDecoder:
             return nothing
         self._sound.close()
         self._sound = rest
-        if (rest.samplerate, rest.channels) != (self.sample_rate, self.channels):
-            self.truncated = True
-            return nothing
         if guessed:
             self._file.seek(0, os.SEEK_END)
             for start in range(0, frames_read, _READ_FRAMES):

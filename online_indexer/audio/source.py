@@ -15,6 +15,7 @@ Kind = Literal["device", "file", "pipe"]
 
 BLOCK_SECONDS = 0.1
 PAUSED = "paused"
+QUIET_DB = -90.0  # below full scale; no room is this quiet
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,3 +54,12 @@ def check_format(name: object, sample_rate: int, channels: int) -> None:
         )
     if not 1 <= channels <= MAX_CHANNELS:
         raise IndexerError(f"{name} has {channels} channels: use audio with 1 to {MAX_CHANNELS}")
+
+
+def chosen_channels(name: object, channels: int, channel: int | None) -> slice:
+    """The columns of a block that hold `channel`, counted from 1; all of them if that is None."""
+    if channel is None:
+        return slice(None)
+    if not 1 <= channel <= channels:
+        raise IndexerError(f"{name} has no channel {channel}: it has {channels}, counted from 1")
+    return slice(channel - 1, channel)

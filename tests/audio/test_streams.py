@@ -2,6 +2,7 @@
 
 import os
 import stat
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -11,6 +12,7 @@ from hypothesis import strategies as st
 
 from online_indexer.audio.file import AudioFile
 from online_indexer.audio.gap_detector import STALLED, GapDetector
+from online_indexer.audio.pcm import ENCODINGS, PcmDecoder
 from online_indexer.audio.pipe import AudioPipe
 from online_indexer.audio.recorder import Recorder
 from online_indexer.audio.replay import Replay
@@ -69,6 +71,7 @@ def test_unclear_input_is_refused_with_its_cause(wav, piped):
         (NOISE.tobytes(), {"rate": 8000, "channels": 0}, "0 channels"),
         (wav.read_bytes(), {"rate": 16000}, "leave out --rate"),
         (wav.read_bytes()[:30], {}, "damaged"),
+        (NOISE.tobytes(), {"rate": 8000, "encoding": "gsm"}, "one of s16le, f32le, mulaw, alaw"),
         (ffmpeg("-i", wav, "-c:a", "adpcm_ms", "-f", "wav", "-"), {}, "compressed"),
     ]
     for content, options, cause in cases:
@@ -170,3 +173,19 @@ def test_a_small_hole_counts_if_the_device_reports_it():
 def test_jitter_and_drift_make_no_gap_in_an_hour(drift, seed):
     jitter = np.random.default_rng(seed).uniform(0, 0.09, 36000)
     assert losses((np.arange(36000) / 10 * (1 + drift) + jitter).tolist()) == []
+
+
+@pytest.mark.parametrize("encoding", [*ENCODINGS, "s24le"])
+def test_raw_bytes_decode_as_ffmpeg_does_however_they_are_cut(encoding, wav, tmp_path):
+    (tmp_path / "raw").write_bytes(content := ffmpeg("-i", wav, "-f", encoding, "-"))
+    expected = np.frombuffer(ffmpeg("-f", encoding, "-i", tmp_path / "raw", "-f", "f32le", "-"), np.float32)
+    decoder, cuts = PcmDecoder(encoding, channels=2), [0, 0, 1, 2, 7, 1001, 1002, len(content)]
+    samples = np.concatenate([decoder.decode(content[start:end]) for start, end in pairwise(cuts)])
+    assert samples.dtype == np.float32
+    assert np.array_equal(samples, expected.reshape(-1, 2))
+
+
+def test_one_channel_of_a_pipe_can_be_read_alone(wav, piped):
+    samples, pipe = piped(wav.read_bytes(), channel=2)
+    assert (pipe.channels, pipe.duration) == (1, len(NOISE) / 8000)
+    assert np.array_equal(samples, NOISE[:, 1:])
