@@ -1,5 +1,6 @@
 """The neural models: fetched from the hub once, then run offline on one thread."""
 
+import hashlib
 import os
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,15 +18,28 @@ class Published:
     option: str
     repository: str
     filename: str
+    revision: str
+    sha256: str
 
     def fetch(self) -> Path:
-        """Only a model that is not in the cache yet makes a request."""
+        """The pinned file, checked. Only a model that is not in the cache yet makes a request."""
+        path = self._download()
+        if digest(path) != self.sha256:
+            raise IndexerError(
+                f"{path.resolve()} is not the published {self.option} (its SHA-256 differs): "
+                f"remove it to download it again, or pass a file as --{self.option}"
+            )
+        return path
+
+    def _download(self) -> Path:
         os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
         hub = import_extra("huggingface_hub", "neural", "this engine")
-        if isinstance(cached := hub.try_to_load_from_cache(self.repository, self.filename), str):
+        if isinstance(
+            cached := hub.try_to_load_from_cache(self.repository, self.filename, revision=self.revision), str
+        ):
             return Path(cached)
         try:
-            return Path(hub.hf_hub_download(self.repository, self.filename, token=False))
+            return Path(hub.hf_hub_download(self.repository, self.filename, revision=self.revision, token=False))
         except Exception as error:  # the hub's errors, its HTTP client's and the disk's have no common base
             raise IndexerError(
                 f"cannot download {self.filename} from huggingface.co/{self.repository} ({type(error).__name__}): "
@@ -40,6 +54,7 @@ class Network:
         """Load the model and try it on noise of the shape `probe`, which leaves the answer in `self.probed`."""
         os.environ["ORT_DISABLE_TELEMETRY"] = "1"
         runtime = import_extra("onnxruntime", "neural", "this engine")
+        runtime.disable_telemetry_events()  # Windows ignores the variable
         self.path, self._published = Path(path or published.fetch()), published
         if not self.path.is_file():
             raise IndexerError(f"there is no file {self.path}: check --{published.option}")
@@ -63,6 +78,12 @@ class Network:
             f"{self.path} is not a suitable {published.option}: "
             f"use an ONNX model like {published.filename} from huggingface.co/{published.repository}"
         )
+
+
+def digest(path: Path) -> str:
+    """A file's SHA-256, in hexadecimal."""
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def levelled(samples: np.ndarray) -> np.ndarray:

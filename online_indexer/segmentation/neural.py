@@ -13,7 +13,13 @@ from online_indexer.segmentation.segment import Segment
 from online_indexer.segmentation.tracks import Tracks
 from online_indexer.segmentation.vad import VoiceActivityDetector, runs
 
-SEGMENTATION = Published("segmenter", "onnx-community/pyannote-segmentation-3.0", "onnx/model.onnx")
+SEGMENTATION = Published(
+    "segmenter",
+    "onnx-community/pyannote-segmentation-3.0",
+    "onnx/model.onnx",
+    revision="733a93b6473d019a773298e08cefa686894b1854",
+    sha256="057ee564753071c0b09b5b611648b50ac188d50846bff5f01e9f7bbf1591ea25",
+)
 POWERSET = np.array([[0, 0, 0], [1, 0, 0], [0, 1, 0], [0, 0, 1], [1, 1, 0], [1, 0, 1], [0, 1, 1]])
 STRIDE, FIRST_CENTRE = 270, 495  # samples, of the network's frames
 

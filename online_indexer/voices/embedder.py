@@ -1,6 +1,5 @@
 """The voice model of the `neural` engine: CAM++ speaker embeddings."""
 
-import hashlib
 import os
 from pathlib import Path
 
@@ -9,12 +8,16 @@ import numpy as np
 from online_indexer.frontend.frame_buffer import FrameBuffer
 from online_indexer.runtime.clock import RATE, to_seconds
 from online_indexer.runtime.extras import import_extra
-from online_indexer.runtime.onnx import Network, Published, levelled
+from online_indexer.runtime.onnx import Network, Published, digest, levelled
 from online_indexer.voices.anchors import unit
 from online_indexer.voices.voiceprints import lengthened
 
 CAM_PLUS_PLUS = Published(
-    "embedder", "csukuangfj/speaker-embedding-models", "3dspeaker_speech_campplus_sv_zh_en_16k-common_advanced.onnx"
+    "embedder",
+    "csukuangfj/speaker-embedding-models",
+    "3dspeaker_speech_campplus_sv_zh_en_16k-common_advanced.onnx",
+    revision="0743f301363dec56491a490f6d6cbc9d67f9a3bf",
+    sha256="aa3cfc16963a10586a9393f5035d6d6b57e98d358b347f80c2a30bf4f00ceba2",
 )
 BANDS = 80
 SHORTEST = 30  # frames; anything shorter is repeated up to this
@@ -39,15 +42,14 @@ class EmbeddedVoices:
         if self._network.probed.ndim != 1 or not np.isfinite(self._network.probed).all():
             raise self._network.unsuitable()
         self.dimensions = len(self._network.probed)
-        with self._network.path.open("rb") as file:
-            self.fingerprint = f"embedder-{hashlib.file_digest(file, 'sha256').hexdigest()[:16]}"
+        self.fingerprint = f"embedder-{digest(self._network.path)[:16]}"
 
     def evidence(self, buffer: FrameBuffer, frames: np.ndarray) -> np.ndarray:
         embedding = self._network(self._filter_bank(buffer.samples(np.resize(frames, max(len(frames), SHORTEST)))))
         length = np.linalg.norm(embedding)
         direction = embedding / length if 0 < length < np.inf else np.zeros_like(embedding)
         stretch = (1 + HALF_NOISE / to_seconds(len(frames))) ** 0.5
-        return np.append(direction * stretch, 1).astype(np.float32) * len(frames)
+        return np.append(direction * stretch, [1]).astype(np.float32) * len(frames)
 
     def embed(self, evidence: np.ndarray) -> np.ndarray:
         return evidence[:-1] / evidence[-1]
@@ -57,7 +59,7 @@ class EmbeddedVoices:
 
     def voiceprint(self, evidence: np.ndarray, seconds: float) -> np.ndarray:
         """The embedder tells people apart without a cohort."""
-        return np.append(lengthened(self.direction(evidence), seconds, HALF_NOISE), 0).astype(np.float32)
+        return np.append(lengthened(self.direction(evidence), seconds, HALF_NOISE), [0]).astype(np.float32)
 
     def _filter_bank(self, samples: np.ndarray) -> np.ndarray:
         bank = self._fbank.OnlineFbank(self._options)

@@ -68,7 +68,7 @@ def hub():
             server.requests.append((self.path, self.headers))
             body = server.files.get(self.path, b"")
             self.send_response(200 if body else 404)
-            self.send_header("X-Repo-Commit", "c" * 40)
+            self.send_header("X-Repo-Commit", self.path.split("/")[4])
             self.send_header("ETag", hashlib.sha256(body).hexdigest())
             self.send_header("Content-Length", str(len(body)))
             self.end_headers()
@@ -83,7 +83,7 @@ def hub():
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         server.requests = []
         server.files = {
-            f"/{model.repository}/resolve/main/{model.filename}": path.read_bytes()
+            f"/{model.repository}/resolve/{model.revision}/{model.filename}": path.read_bytes()
             for model, path in ((SEGMENTATION, segmenter_file()), (CAM_PLUS_PLUS, EMBEDDER))
         }
         threading.Thread(target=server.serve_forever, daemon=True).start()
@@ -91,24 +91,30 @@ def hub():
         server.shutdown()
 
 
-def replay_through(hub, tmp_path):
+def replay_through(hub, tmp_path, engine="neural"):
     soundfile.write(tmp_path / "talk.wav", demo_samples(6), RATE)
     environment = {name: value for name, value in os.environ.items() if name != "ONLINE_INDEXER_EMBEDDER"}
     environment |= {"HF_ENDPOINT": f"http://127.0.0.1:{hub.server_port}", "HF_TOKEN": "private"}
     environment |= {"HF_HOME": str(tmp_path / "home"), "HF_HUB_CACHE": str(tmp_path / "cache")}
-    words = [COMMAND, "replay", tmp_path / "talk.wav", "--speed", "max", "--engine", "neural"]
+    words = [COMMAND, "replay", tmp_path / "talk.wav", "--speed", "max", "--engine", engine]
     return subprocess.run(words, env=environment, capture_output=True, text=True, timeout=120)
 
 
 def test_models_are_downloaded_once_without_a_token(hub, tmp_path):
-    first = replay_through(hub, tmp_path)
+    first = replay_through(hub, tmp_path, "hybrid")
     assert first.returncode == 0, first.stderr
     assert "S1" in first.stdout
-    assert {path for path, _ in hub.requests} == set(hub.files)
+    assert {path for path, _ in hub.requests} == {path for path in hub.files if SEGMENTATION.revision in path}
     assert not any("Authorization" in headers for _, headers in hub.requests)
     hub.requests.clear()
-    assert replay_through(hub, tmp_path).stdout == first.stdout
+    assert replay_through(hub, tmp_path, "hybrid").stdout == first.stdout
     assert hub.requests == []
+
+
+def test_a_download_that_is_not_the_pinned_file_is_refused(hub, tmp_path):
+    done = replay_through(hub, tmp_path)  # the stand-in serves another export of CAM++
+    assert (done.returncode, done.stdout) == (1, "")
+    assert "is not the published embedder (its SHA-256 differs)" in done.stderr
 
 
 def test_a_failed_download_is_one_line_with_the_remedy(hub, tmp_path):
