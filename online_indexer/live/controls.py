@@ -4,6 +4,7 @@ import unicodedata
 
 from online_indexer.live.keyboard import ESCAPE
 from online_indexer.live.session import Session
+from online_indexer.output.dashboard.state import State
 from online_indexer.runtime.errors import IndexerError
 
 MAX_NAME = 60  # characters
@@ -12,8 +13,8 @@ MAX_NAME = 60  # characters
 class Controls:
     """n names the current speaker, p or the space bar pauses, q quits. While a name is typed, keys are text."""
 
-    def __init__(self, session: Session) -> None:
-        self._session, self._state, self._source = session, session.state, session.source
+    def __init__(self, session: Session, state: State) -> None:
+        self._session, self._state, self._source = session, state, session.source
 
     def press(self, key: str) -> None:
         if self._state.naming:
@@ -57,5 +58,4 @@ class Controls:
         try:
             self._session.publish(self._session.indexer.name(speaker, name))
         except IndexerError as error:
-            with self._state.lock:
-                self._state.notify(str(error), warning=True)
+            self._state.notify(str(error), warning=True)

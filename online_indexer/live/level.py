@@ -4,8 +4,7 @@ import math
 
 import numpy as np
 
-from online_indexer.audio.source import Block
-from online_indexer.output.dashboard.state import QUIET_DB
+from online_indexer.audio.source import QUIET_DB, Block
 
 _SILENT_SECONDS = 3.0
 _FALL_DB_PER_SECOND = 40.0

@@ -44,7 +44,7 @@ def run(
     with stopping_on_signals(source):
         with Outputs(to, source, plain) as outputs, muted_stderr():
             session = Session(indexer, source, outputs, state, warn, enrolment_buffer)
-            failure = _run_on_dashboard(session, console) if on_dashboard else session.run()
+            failure = _run_on_dashboard(session, state, console) if on_dashboard else session.run()
         with suppress(OSError), screen:
             with console.capture() as text:
                 console.print(summary(state.timeline, outputs.saved))
@@ -59,10 +59,10 @@ def _can_draw(console: Console) -> bool:
     return console.file.isatty() and not (console.is_dumb_terminal or console.options.ascii_only)
 
 
-def _run_on_dashboard(session: Session, console: Console) -> IndexerError | None:
-    controls = Controls(session)
-    with keyboard() as pressed, Painter(session.state, console):
-        session.state.keys = pressed is not None
+def _run_on_dashboard(session: Session, state: State, console: Console) -> IndexerError | None:
+    controls = Controls(session, state)
+    with keyboard() as pressed, Painter(state, console):
+        state.keys = pressed is not None
 
         def read_keys() -> None:
             for key in pressed() if pressed else ():

@@ -5,18 +5,34 @@ from collections.abc import Callable
 from contextlib import closing
 from dataclasses import asdict
 from datetime import datetime, timedelta
+from typing import Protocol
 
 from online_indexer.audio.source import PAUSED, Block, Loss, Source
-from online_indexer.events import LOG_FORMAT, Event, Start
+from online_indexer.events import LOG_FORMAT, Event, Start, Status
 from online_indexer.indexer import Indexer
 from online_indexer.live.enrolment_buffer import EnrolmentBuffer
 from online_indexer.live.level import LevelMeter
 from online_indexer.live.outputs import Outputs
-from online_indexer.output.dashboard.state import State
+from online_indexer.output.timeline import Timeline
 from online_indexer.runtime.errors import IndexerError
 
 SILENT = "No sound is coming in: is the microphone muted?"
 _STALL_SECONDS = 2.0
+
+
+class RunState(Protocol):
+    """Whatever follows a run for those who watch it. It is told everything, and keeps the timeline."""
+
+    timeline: Timeline
+
+    def apply(self, events: list[Event]) -> None: ...
+
+    def observe(self, time: float, status: Status) -> None: ...
+
+    def observe_input(self, level: float, clipping: bool, backlog: float, paused: bool, trouble: str | None) -> None:
+        """The level is in dB below full scale, and the backlog in seconds."""
+
+    def notify(self, text: str, warning: bool = False) -> None: ...
 
 
 class Session:
@@ -30,7 +46,7 @@ class Session:
         indexer: Indexer,
         source: Source,
         outputs: Outputs,
-        state: State,
+        state: RunState,
         warn: Callable[[str], None],
         enrolment_buffer: EnrolmentBuffer | None = None,
     ) -> None:
@@ -38,6 +54,7 @@ class Session:
         self._outputs, self._warn, self._enrolment_buffer = outputs, warn, enrolment_buffer
         self._meter = LevelMeter(source.sample_rate)
         self._frames = 0
+        self._trouble: str | None = None
         self._gap: Loss | None = None
 
     def run(self, between_blocks: Callable[[], None] = lambda: None) -> IndexerError | None:
@@ -81,8 +98,7 @@ class Session:
 
     def publish(self, events: list[Event]) -> None:
         self._outputs.write(events, self._time)
-        with self.state.lock:
-            self.state.apply(events)
+        self.state.apply(events)
         if self._enrolment_buffer:
             self._enrolment_buffer.follow(events, self.state.timeline)
 
@@ -118,20 +134,17 @@ class Session:
 
     def _notify(self, warning: str) -> None:
         self._warn(warning)
-        with self.state.lock:
-            self.state.time = self._time
-            self.state.notify(warning, warning=True)
+        self.state.observe(self._time, self.indexer.status)
+        self.state.notify(warning, warning=True)
 
     def _observe(self) -> None:
-        source, state = self.source, self.state
-        trouble = source.trouble or (SILENT if source.kind == "device" and self._meter.silent else None)
-        if trouble and trouble != state.trouble:
+        source, meter = self.source, self._meter
+        trouble = source.trouble or (SILENT if source.kind == "device" and meter.silent else None)
+        if trouble and trouble != self._trouble:
             self._warn(trouble)
-        status = self.indexer.status
-        with state.lock:
-            state.observe(self._time, status)
-            state.level, state.clipping = self._meter.level, self._meter.clipping
-            state.backlog, state.paused, state.trouble = source.backlog, source.paused, trouble
+        self._trouble = trouble
+        self.state.observe(self._time, self.indexer.status)
+        self.state.observe_input(meter.level, meter.clipping, source.backlog, source.paused, trouble)
 
     def _finish(self) -> None:
         self._begin()

@@ -4,8 +4,7 @@ from rich.console import Group
 from rich.table import Table
 from rich.text import Text
 
-from online_indexer.output.dashboard.drawing import colour_of
-from online_indexer.output.text import clock, printable
+from online_indexer.output.text import clock, printable, terminal_colour
 from online_indexer.output.timeline import Timeline
 
 
@@ -22,7 +21,7 @@ def summary(timeline: Timeline, saved: list[str]) -> Group:
     for heading in ("talk", "share", "turns"):
         table.add_column(heading, justify="right")
     for speaker, total in totals.items():
-        who = Text(printable(f"{speaker} {timeline.name_of(speaker) or ''}".strip()), colour_of(speaker))
+        who = Text(printable(f"{speaker} {timeline.name_of(speaker) or ''}".strip()), terminal_colour(speaker))
         table.add_row(who, clock(total.seconds), f"{total.seconds / (speech or 1):.0%}", str(total.turns))
     files = [Text(printable(f"Saved {', '.join(saved)}"))] if saved else []
     return Group(Text(headline, "bold"), *([table] if totals else []), *files)

@@ -1,4 +1,6 @@
-"""Times and users' text, as people read them."""
+"""Times, speakers' colours and users' text, as people read them."""
+
+_PALETTE = (75, 215, 114, 211, 141, 80, 221, 203, 149, 111, 176, 180)  # neighbours differ most
 
 
 def clock(seconds: float) -> str:
@@ -10,3 +12,8 @@ def clock(seconds: float) -> str:
 def printable(text: str) -> str:
     """Text that cannot send commands to a terminal."""
     return "".join(character if character.isprintable() else " " for character in text)
+
+
+def terminal_colour(speaker: str) -> str:
+    """A speaker's colour, as rich names it."""
+    return f"color({_PALETTE[(int(speaker.removeprefix('S')) - 1) % len(_PALETTE)]})"

@@ -10,7 +10,7 @@ from rich.cells import cell_len, set_cell_size
 from rich.segment import Segment
 from rich.style import Style
 
-from online_indexer.output.text import printable
+from online_indexer.output.text import printable, terminal_colour
 
 Line = list[Segment]
 Cell = tuple[str, Style]
@@ -24,12 +24,10 @@ CAUTION = Style(color="color(214)")
 ALARM = Style(color="color(203)", bold=True)
 INVERSE = Style(reverse=True, bold=True)
 
-_PALETTE = (75, 215, 114, 211, 141, 80, 221, 203, 149, 111, 176, 180)  # neighbours differ most
-
 
 @cache
 def colour_of(speaker: str) -> Style:
-    return Style(color=f"color({_PALETTE[(int(speaker.removeprefix('S')) - 1) % len(_PALETTE)]})")
+    return Style(color=terminal_colour(speaker))
 
 
 def clip(text: str, width: int) -> str:

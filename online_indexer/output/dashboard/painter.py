@@ -43,8 +43,10 @@ class Painter:
         self._painting.result()  # a fault in drawing shows now, having cost the outputs nothing
 
     def _paint(self) -> None:
-        # rich asks the standard descriptors for the size, and all three may be pipes.
-        width, height = os.get_terminal_size(self._console.file.fileno())
+        try:  # rich asks the standard descriptors for the size, and all three may be pipes
+            width, height = os.get_terminal_size(self._console.file.fileno())
+        except ValueError:  # on Windows, Python 3.11 can ask no others
+            width, height = self._console.size
         lines = screen(self._state, width or 80, height or 24)
         changes = []
         if self._frames % _FRAMES_PER_REPAINT == 0 or len(lines) != len(self._shown):

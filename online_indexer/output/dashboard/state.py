@@ -6,11 +6,11 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from online_indexer.audio.source import QUIET_DB
 from online_indexer.events import Event, Gap, Label, Speaker, Status, Turn
 from online_indexer.output.timeline import Timeline
 
 WINDOW = 60.0  # seconds that the lanes show
-QUIET_DB = -90.0
 
 _SPEAKING_HOLD = 1.0  # a breath does not end "speaking now"
 _NOTICE_SECONDS = 10.0
@@ -55,7 +55,7 @@ class State:
     naming: tuple[str, str] | None = None  # the speaker, and what has been typed
 
     def __post_init__(self) -> None:
-        self.lock = threading.Lock()
+        self.lock = threading.RLock()
         self.timeline = Timeline()
         self.labels: deque[Label] = deque(maxlen=_RECENT_LABELS)
         self.gaps: deque[Gap] = deque(maxlen=_RECENT_TURNS)
@@ -67,33 +67,41 @@ class State:
         self._merged: dict[str, str] = {}
 
     def apply(self, events: Iterable[Event]) -> None:
-        for event in events:
-            match event:
-                case Label():
-                    self._hear(event)
-                case Turn():
-                    self._remember(event)
-                case Speaker():
-                    self._announce(event)
-                case Gap():
-                    self.gaps.append(event)
-            self.timeline.apply(event)
+        with self.lock:
+            for event in events:
+                match event:
+                    case Label():
+                        self._hear(event)
+                    case Turn():
+                        self._remember(event)
+                    case Speaker():
+                        self._announce(event)
+                    case Gap():
+                        self.gaps.append(event)
+                self.timeline.apply(event)
 
     def observe(self, time: float, status: Status) -> None:
-        self.time, self.status = time, status
-        if status.change_score is not None and (not self.scores or status.time > self.scores[-1][0]):
-            self.scores.append((status.time, status.change_score - status.change_threshold))
-        while self.scores and self.scores[0][0] < time - WINDOW:
-            self.scores.popleft()
-        while len(self.labels) > 1 and self.labels[0].end < time - WINDOW:
-            self.labels.popleft()
-        if self.notice and time > self.notice.time + _NOTICE_SECONDS:
-            self.notice = None
+        with self.lock:
+            self.time, self.status = time, status
+            if status.change_score is not None and (not self.scores or status.time > self.scores[-1][0]):
+                self.scores.append((status.time, status.change_score - status.change_threshold))
+            while self.scores and self.scores[0][0] < time - WINDOW:
+                self.scores.popleft()
+            while len(self.labels) > 1 and self.labels[0].end < time - WINDOW:
+                self.labels.popleft()
+            if self.notice and time > self.notice.time + _NOTICE_SECONDS:
+                self.notice = None
+
+    def observe_input(self, level: float, clipping: bool, backlog: float, paused: bool, trouble: str | None) -> None:
+        with self.lock:
+            self.level, self.clipping = level, clipping
+            self.backlog, self.paused, self.trouble = backlog, paused, trouble
 
     def notify(self, text: str, warning: bool = False) -> None:
         """Show a passing line. News does not push a warning off the screen."""
-        if warning or not (self.notice and self.notice.warning):
-            self.notice = Notice(self.time, text, warning)
+        with self.lock:
+            if warning or not (self.notice and self.notice.warning):
+                self.notice = Notice(self.time, text, warning)
 
     def current(self, speaker: str) -> str:
         """The label that a speaker has after any merges."""

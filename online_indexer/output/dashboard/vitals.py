@@ -2,8 +2,9 @@
 
 from rich.segment import Segment
 
+from online_indexer.audio.source import QUIET_DB
 from online_indexer.output.dashboard.drawing import ALARM, CAUTION, GOOD, SOFT, Line, framed, meter
-from online_indexer.output.dashboard.state import QUIET_DB, State
+from online_indexer.output.dashboard.state import State
 
 WIDTH = 29
 _METER_DB = 60
