@@ -1,5 +1,6 @@
 """The `online-indexer` command."""
 
+import errno
 import os
 import sys
 from importlib import import_module
@@ -9,6 +10,7 @@ from typing import Annotated, NoReturn
 import typer
 
 from online_indexer.cli.notes import note
+from online_indexer.cli.streams import discard, prepare_streams
 from online_indexer.runtime.errors import IndexerError
 
 PROGRAM = "online-indexer"
@@ -26,9 +28,20 @@ def main() -> NoReturn:
     """Run a command. Whatever the user can mend ends as one line on standard error."""
     # Our matrices are small, so more threads only spin. OpenBLAS reads this once, when NumPy is imported.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    words = sys.argv[1:] or ["--help"]
+    prepare_streams()
     try:
-        sys.exit(_app(words[0])(words, prog_name=PROGRAM, standalone_mode=False))
+        try:
+            # Left to read the arguments itself, Typer expands * and ~ on Windows, whose shells do not.
+            word, words = (sys.argv[1], None) if sys.argv[1:] else ("--help", ["--help"])
+            sys.exit(_app(word)(words, prog_name=PROGRAM, standalone_mode=False))
+        finally:
+            sys.stdout.flush()
+    except OSError as error:
+        discard(1)  # or Python would try its buffer again on the way out
+        if isinstance(error, BrokenPipeError):
+            sys.exit(1)
+        unwritable = error.errno in (errno.ENOSPC, errno.EFBIG, errno.EBADF) and not error.filename
+        _fail(f"cannot write the output ({error.strerror}): send it elsewhere" if unwritable else str(error), 1)
     except IndexerError as error:
         _fail(str(error), 1)
     except typer.TyperException as error:

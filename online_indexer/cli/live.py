@@ -8,18 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from online_indexer.cli.names import Names
-from online_indexer.cli.options import (
-    Anonymous,
-    Embedder,
-    Engine,
-    Enroll,
-    Latency,
-    LibraryPath,
-    MaxSpeakers,
-    Model,
-    Segmenter,
-    Speakers,
-)
+from online_indexer.cli.options import Anonymous, Channel, Enroll, LibraryPath, with_settings
 from online_indexer.output.text import printable
 from online_indexer.runtime.bundled import bundled
 from online_indexer.runtime.errors import IndexerError
@@ -44,19 +33,15 @@ Speed = Annotated[str | None, Option(metavar="N|max", help="Times real time: 1 f
 Play = Annotated[bool, Option("--play", help="Play the sound in step with the labels.")]
 
 
+@with_settings
 def demo(
     speed: Speed = None,
     play: Play = False,
     log: Log = None,
     events: Events = None,
     rttm: Rttm = None,
-    engine: Engine = Settings.engine,
-    latency: Latency = Settings.latency,
-    speakers: Speakers = None,
-    max_speakers: MaxSpeakers = None,
-    model: Model = None,
-    segmenter: Segmenter = None,
-    embedder: Embedder = None,
+    *,
+    settings: Settings,
     library: LibraryPath = None,
     anonymous: Anonymous = False,
 ) -> None:
@@ -64,27 +49,23 @@ def demo(
     from online_indexer.audio.file import AudioFile
     from online_indexer.live.outputs import Destinations
 
-    settings = Settings(engine, latency, speakers, max_speakers, model, segmenter, embedder)
     names, to = Names(library, anonymous), Destinations(log, events, rttm)
     with AudioFile(bundled("demos/discussion.opus")) as audio:
         _replay(audio, _pace(speed or "1", play), play, settings, names, to, "SYNTHETIC DEMO")
 
 
+@with_settings
 def listen(
     device: Annotated[str | None, Option(metavar="NAME|N", help="An input device, as devices lists it.")] = None,
     channels: Annotated[int | None, Option(metavar="N", min=1, help="Capture this many channels.")] = None,
+    channel: Channel = None,
     retry: Annotated[float, Option(metavar="SECONDS", min=0, help="How long to try to reopen a lost device.")] = 600,
     log: Log = None,
     events: Events = None,
     rttm: Rttm = None,
     record: Record = None,
-    engine: Engine = Settings.engine,
-    latency: Latency = Settings.latency,
-    speakers: Speakers = None,
-    max_speakers: MaxSpeakers = None,
-    model: Model = None,
-    segmenter: Segmenter = None,
-    embedder: Embedder = None,
+    *,
+    settings: Settings,
     library: LibraryPath = None,
     anonymous: Anonymous = False,
     enroll: Enroll = False,
@@ -93,27 +74,26 @@ def listen(
     from online_indexer.audio.microphone import Microphone
     from online_indexer.live.outputs import Destinations
 
-    settings = Settings(engine, latency, speakers, max_speakers, model, segmenter, embedder)
     names, to = Names(library, anonymous, enroll), Destinations(log, events, rttm, record)
-    _index(Microphone(device, channels, retry), settings, names, to, "LIVE")
+    _index(Microphone(device, channels, retry, channel), settings, names, to, "LIVE")
 
 
+@with_settings
 def replay(
     file: Annotated[Path, Argument(metavar="FILE|-", help="A recording, or - for standard input.", readable=False)],
     speed: Speed = None,
     play: Play = False,
-    rate: Annotated[int | None, Option(metavar="HZ", help="Standard input is raw 16-bit PCM at this rate.")] = None,
+    rate: Annotated[int | None, Option(metavar="HZ", help="Standard input is raw PCM at this rate.")] = None,
     channels: Annotated[int | None, Option(metavar="N", help="The channels of raw PCM; 1 by default.")] = None,
+    encoding: Annotated[
+        str | None, Option(metavar="NAME", help="Of raw PCM: s16le (the default), f32le, mulaw or alaw.")
+    ] = None,
+    channel: Channel = None,
     log: Log = None,
     events: Events = None,
     rttm: Rttm = None,
-    engine: Engine = Settings.engine,
-    latency: Latency = Settings.latency,
-    speakers: Speakers = None,
-    max_speakers: MaxSpeakers = None,
-    model: Model = None,
-    segmenter: Segmenter = None,
-    embedder: Embedder = None,
+    *,
+    settings: Settings,
     library: LibraryPath = None,
     anonymous: Anonymous = False,
     enroll: Enroll = False,
@@ -123,17 +103,17 @@ def replay(
     from online_indexer.audio.pipe import AudioPipe
     from online_indexer.live.outputs import STANDARD_STREAM, Destinations
 
-    settings = Settings(engine, latency, speakers, max_speakers, model, segmenter, embedder)
     names, to = Names(library, anonymous, enroll), Destinations(log, events, rttm)
     if file == STANDARD_STREAM:
         pace = _pace(speed or ("1" if play else "max"), play)
-        _replay(AudioPipe(rate=rate, channels=channels), pace, play, settings, names, to, "STREAM")
-    elif (rate, channels) != (None, None):
+        pipe = AudioPipe(rate=rate, channels=channels, encoding=encoding, channel=channel)
+        _replay(pipe, pace, play, settings, names, to, "STREAM")
+    elif (rate, channels, encoding) != (None, None, None):
         raise IndexerError(
-            f"--rate and --channels are for raw PCM on standard input: leave them out, or use - < {file}"
+            f"--rate, --channels and --encoding are for raw PCM on standard input: leave them out, or use - < {file}"
         )
     else:
-        with AudioFile(file) as audio:
+        with AudioFile(file, channel) as audio:
             _replay(audio, _pace(speed or "1", play), play, settings, names, to, "REPLAY")
 
 

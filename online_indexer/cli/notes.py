@@ -1,6 +1,7 @@
 """Remarks for the user that are no part of a command's result."""
 
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 from online_indexer.output.text import printable
@@ -8,7 +9,8 @@ from online_indexer.output.timeline import Timeline
 
 
 def note(message: str) -> None:
-    print(f"online-indexer: {printable(message)}", file=sys.stderr)
+    with suppress(OSError):  # there is nowhere left to say that this failed
+        print(f"online-indexer: {printable(message)}", file=sys.stderr)
 
 
 def note_missing_end(log: Path, timeline: Timeline) -> None:

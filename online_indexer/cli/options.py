@@ -1,11 +1,14 @@
 """Options that several commands share. `Settings` checks their values."""
 
+import inspect
+from collections.abc import Callable
+from functools import wraps
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Option
 
-from online_indexer.runtime.settings import ENGINES, MAX_LATENCY, MIN_LATENCY
+from online_indexer.runtime.settings import ENGINES, MAX_LATENCY, MIN_LATENCY, Settings
 
 _INDEXING, _LIBRARY = "Indexing", "Known voices"
 
@@ -34,21 +37,29 @@ MaxSpeakers = Annotated[
     int | None, Option("--max-speakers", metavar="N", help="At most this many speakers.", rich_help_panel=_INDEXING)
 ]
 Model = Annotated[
-    Path | None, Option("--model", metavar="FILE", help="Your own model, made by train.", rich_help_panel=_INDEXING)
+    Path | None,
+    Option(
+        "--model", metavar="FILE", help="Your own model, made by train, for gmm and hybrid.", rich_help_panel=_INDEXING
+    ),
 ]
 Segmenter = Annotated[
     Path | None,
-    Option("--segmenter", metavar="FILE", help="A local ONNX segmenter.", rich_help_panel=_INDEXING),
+    Option(
+        "--segmenter", metavar="FILE", help="A local ONNX segmenter, for hybrid and neural.", rich_help_panel=_INDEXING
+    ),
 ]
 Embedder = Annotated[
     Path | None,
     Option(
         "--embedder",
         metavar="FILE",
-        envvar="ONLINE_INDEXER_EMBEDDER",
-        help="A local ONNX speaker embedder.",
+        help="A local ONNX speaker embedder, for neural; by default $ONLINE_INDEXER_EMBEDDER.",
         rich_help_panel=_INDEXING,
     ),
+]
+Channel = Annotated[
+    int | None,
+    Option("--channel", metavar="N", min=1, help="Hear only this channel, counted from 1; by default all are mixed."),
 ]
 LibraryPath = Annotated[
     Path | None,
@@ -63,3 +74,32 @@ Anonymous = Annotated[bool, Option("--anonymous", help="Recognise nobody.", rich
 Enroll = Annotated[
     bool, Option("--enroll", help="At the end, enrol the speakers whom you named with n.", rich_help_panel=_LIBRARY)
 ]
+
+SETTINGS_OPTIONS = {  # by the field of `Settings` that each sets
+    "engine": Engine,
+    "latency": Latency,
+    "speakers": Speakers,
+    "max_speakers": MaxSpeakers,
+    "model": Model,
+    "segmenter": Segmenter,
+    "embedder": Embedder,
+}
+
+
+def with_settings(command: Callable[..., None]) -> Callable[..., None]:
+    """Show Typer the indexing options in place of a command's keyword-only `settings`, and pass them as one."""
+
+    @wraps(command)
+    def gathered(**given: Any) -> None:
+        settings = Settings(**{name: given.pop(name) for name in SETTINGS_OPTIONS})
+        command(settings=settings, **given)
+
+    parameters = list(inspect.signature(command).parameters.values())
+    place = [parameter.name for parameter in parameters].index("settings")
+    parameters[place : place + 1] = [
+        inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=getattr(Settings, name), annotation=option)
+        for name, option in SETTINGS_OPTIONS.items()
+    ]
+    gathered.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    gathered.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return gathered

@@ -199,3 +199,45 @@ def test_the_version_is_printed():
 def test_the_entry_point_runs_before_numpy_starts_its_threads():
     check = "import sys, online_indexer.cli; sys.exit('numpy' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", check]).returncode == 0
+
+
+def test_raw_mu_law_on_one_channel_gives_the_turns_of_the_file(talk):
+    ffmpeg("-i", talk, "-ar", 8000, "-af", "pan=stereo|c1=c0", "-c:a", "pcm_mulaw", "call.wav")
+    raw = ffmpeg("-i", "call.wav", "-c:a", "copy", "-f", "mulaw", "-")
+    for channel in (1, 2):
+        command("replay", "call.wav", "--speed", "max", "--channel", channel, "--log", f"file{channel}")
+    command(
+        "replay", "-", "--rate", 8000, "--channels", 2, "--encoding", "mulaw", "--channel", 2, "--log", "raw", input=raw
+    )
+    assert final_turns(Path("raw")) == final_turns(Path("file2")) != final_turns(Path("file1")) == []
+
+
+def in_shell(line, *words):
+    return subprocess.run(["sh", "-c", f'"$0" {line}', COMMAND, *words], capture_output=True, text=True)
+
+
+@pytest.mark.parametrize("closed", [">&-", "2>&-", "<&- >&- 2>&-"])
+def test_closed_streams_cost_no_output_and_every_output_is_private(closed, talk):
+    done = in_shell(f"replay talk.wav --speed max --log log --rttm rttm --events events {closed}")
+    assert (done.returncode, done.stderr) == (0, "")
+    assert_complete()
+    assert {Path(name).stat().st_mode & 0o777 for name in ("log", "rttm", "events")} == {0o600}
+
+
+@pytest.mark.parametrize("words", ["--version", "replay --help"])
+def test_any_command_names_a_full_standard_output(words):
+    require(Path("/dev/full").exists(), "needs /dev/full")
+    done = in_shell(f"{words} >/dev/full")
+    assert done.returncode == 1
+    assert done.stderr == "online-indexer: cannot write the output (No space left on device): send it elsewhere\n"
+
+
+def test_redirected_text_is_utf_8_whatever_the_code_page(talk):
+    done = command("replay", talk, "--speed", "max", "--log", "会议", env=os.environ | {"PYTHONIOENCODING": "cp1252"})
+    assert "Saved 会议" in done.stdout
+
+
+def test_an_embedder_in_the_environment_is_not_given_to_gmm(talk, monkeypatch):
+    monkeypatch.setenv("ONLINE_INDEXER_EMBEDDER", "absent.onnx")
+    assert command("replay", talk, "--speed", "max", "--log", "log").returncode == 0
+    assert events_in(Path("log"))[0]["settings"].get("embedder") is None
