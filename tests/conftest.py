@@ -19,6 +19,7 @@ def shared():
 
 
 @pytest.fixture(autouse=True)
-def private_library(tmp_path, monkeypatch):
+def private_library(tmp_path_factory, monkeypatch):
     """No test, and no command that a test starts, sees the developer's own voices."""
-    monkeypatch.setenv("ONLINE_INDEXER_LIBRARY", str(tmp_path / "default-library.sqlite"))
+    (empty := tmp_path_factory.mktemp("default-library") / "library.sqlite").touch()
+    monkeypatch.setenv("ONLINE_INDEXER_LIBRARY", str(empty))

@@ -15,7 +15,7 @@ from online_indexer.engine import load_voices
 from online_indexer.events import End, Turn
 from online_indexer.frontend.conditioning import conditioned
 from online_indexer.indexer import Indexer
-from online_indexer.library.archive import Index, IndexedSpeaker, Stamp
+from online_indexer.library.archive import Index, IndexedSpeaker, Stamp, index_fingerprint
 from online_indexer.output.timeline import Timeline
 from online_indexer.runtime.errors import IndexerError
 from online_indexer.runtime.extras import import_extra
@@ -27,7 +27,7 @@ CONNECTING = 5  # seconds
 
 def index_recording(path: Path, settings: Settings, model: VoiceModel) -> Index:
     """Two passes: the indexer says who speaks when, and then each speaker is heard as a whole."""
-    stamp = Stamp.of(path, model.fingerprint)
+    stamp = Stamp.of(path, index_fingerprint(settings, model.fingerprint))
     timeline, truncated = diarize(path, settings)
     with AudioFile(path) as audio:
         voiced = speakers_of(model, timeline.turns, conditioned(audio.blocks(1), audio.sample_rate))

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from online_indexer.archive.scoring import Scorer
-from online_indexer.library.archive import TIMES
+from online_indexer.library.archive import TIMES, FileState, Stamp
 from online_indexer.library.database import transaction
 from online_indexer.library.packing import dequantise
 from online_indexer.runtime.clock import FRAME_RATE
@@ -21,18 +21,28 @@ class Hit(NamedTuple):
     start: float
     end: float
     score: float
+    file: FileState  # since it was indexed; if it has changed, the times may no longer hold
 
 
 class Findings(NamedTuple):
     hits: list[Hit]  # best first
     searched: int  # recordings
     left_out: int  # those that only other engines or models have indexed
+    engine: str
+    threshold: float
+
+    @property
+    def why_left_out(self) -> str:
+        return (
+            f"{self.left_out:,} recording{'s' * (self.left_out != 1)} indexed by another engine or model cannot be "
+            f"searched: run `online-indexer index --engine {self.engine}` with this model"
+        )
 
 
 def search(library: Path, engine: str, fingerprint: str, scorer: Scorer, threshold: float | None = None) -> Findings:
     """Every turn of each speaker who scores at least the threshold."""
     threshold = scorer.threshold if threshold is None else threshold
-    ours = "engine = ? AND fingerprint = ?"
+    ours = "engine = ? AND instr(fingerprint || '+', ? || '+') = 1"  # whichever segmenter follows the +
     with transaction(library) as database:
         total, searched = database.execute(
             f"SELECT count(DISTINCT path), count(*) FILTER (WHERE {ours}) FROM recordings", [engine, fingerprint]
@@ -50,11 +60,14 @@ def search(library: Path, engine: str, fingerprint: str, scorer: Scorer, thresho
                 passed.setdefault(recording, {})[speaker] = float(scores[place])
         hits: list[Hit] = []
         for recording, speakers in passed.items():
-            (path,) = database.execute("SELECT path FROM recordings WHERE id = ?", [recording]).fetchone()
+            query = "SELECT path, fingerprint, size, modified FROM recordings WHERE id = ?"
+            path, *stamp = database.execute(query, [recording]).fetchone()
+            path = os.fsdecode(path)
+            state = Stamp(*stamp).state_of(Path(path))
             scores = np.array(list(speakers.values()))
             for speaker, score in zip(speakers, contested(scores, scores.max()).tolist(), strict=True):
                 if score >= threshold:
                     (turns,) = database.execute("SELECT turns FROM speakers WHERE id = ?", [speaker]).fetchone()
                     times = (np.frombuffer(turns, TIMES).reshape(-1, 2) / FRAME_RATE).tolist()
-                    hits += (Hit(os.fsdecode(path), start, end, round(score, 3)) for start, end in times)
-    return Findings(sorted(hits, key=lambda hit: (-hit.score, hit)), searched, total - searched)
+                    hits += (Hit(path, start, end, round(score, 3), state) for start, end in times)
+    return Findings(sorted(hits, key=lambda hit: (-hit.score, hit)), searched, total - searched, engine, threshold)

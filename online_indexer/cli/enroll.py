@@ -1,6 +1,5 @@
 """`enroll`: learn a voice."""
 
-import math
 from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -14,7 +13,7 @@ from online_indexer.runtime.errors import IndexerError
 from online_indexer.runtime.settings import Settings
 
 if TYPE_CHECKING:
-    from online_indexer.library.speech import Spans, Speech
+    import numpy as np
 
 PATIENCE = 90  # seconds that the microphone is listened to at most
 
@@ -33,71 +32,39 @@ def enroll(
     log: Annotated[Path | None, Option(metavar="FILE", help="The log of AUDIO, which is a meeting.")] = None,
     speaker: Annotated[str | None, Option(metavar="S2", help="Who in that log this person is.")] = None,
     device: Annotated[str | None, Option(metavar="NAME|N", help="An input device, as devices lists it.")] = None,
+    force: Annotated[
+        bool, Option("--force", help="Take speech that sounds like several people, or like someone else.")
+    ] = False,
     library: LibraryPath = None,
     engine: Engine = Settings.engine,
     model: Model = None,
     embedder: Embedder = None,
 ) -> None:
     """Learn a voice, so that it is recognised and can be found. The speech is kept in the library."""
-    from online_indexer.engine import load_voices
-    from online_indexer.library.database import library_path
-    from online_indexer.library.people import ADVISED, People, clean_name
-    from online_indexer.library.speech import read_speech
+    from online_indexer.archive.library import Library
+    from online_indexer.library.people import ADVISED, clean_name
 
-    name, audio, spans = clean_name(name), audio or [], stretch(start, end)
-    if (log is None) != (speaker is None):
-        raise IndexerError("--log and --speaker go together, as in --log meeting.jsonl --speaker S2")
-    if len(audio) != 1 and (log, start, end) != (None, None, None):
-        raise IndexerError("--start, --end and --log describe one recording: give exactly one AUDIO")
+    name, known = clean_name(name), Library(library, engine, model=model, embedder=embedder)
     if audio and device:
         raise IndexerError("--device is for the microphone: leave it out, or give no AUDIO")
-    voices, people = load_voices(Settings(engine, model=model, embedder=embedder)), People(library_path(library))
-    if people.path.exists():
-        people.listed()  # a library that cannot be used shows before anyone has to speak
-    if log and speaker:
-        spans = _logged(log, speaker, audio[0], *spans[0])
-    recordings = [read_speech(path, spans) for path in audio] or [_from_microphone(device, ADVISED)]
-    person = people.enrol(name, recordings, voices)
-    people.refresh(voices)
-    for path, speech in zip(audio, recordings, strict=False):
-        if not speech.seconds:
-            note(f"{path} is left out: it holds no speech")
-    print(f"Enrolled {person.name}, now from {person.seconds:.0f} s of speech, which is kept in {people.path}")
+    sources: list[Path | np.ndarray] = list(audio or [])
+    if not audio and (log, speaker, start, end) == (None,) * 4:
+        known.check()  # before anyone has to speak
+        sources.append(_from_microphone(device, ADVISED))
+    person, left_out = known.enroll(name, *sources, start=start, end=end, log=log, speaker=speaker, force=force)
+    for path in left_out:
+        note(f"{path} is left out: it holds no speech")
+    print(f"Enrolled {person.name}, now from {person.seconds:.0f} s of speech, which is kept in {known.path}")
     if person.seconds < ADVISED / 2:
         note(f"with so little they will often be missed: enroll more, up to {ADVISED:g} s at least")
 
 
-def stretch(start: float | None, end: float | None) -> "Spans":
-    start, end = start or 0.0, math.inf if end is None else end
-    if not 0 <= start < end:
-        raise IndexerError("--start must be 0 or more, and --end later than it")
-    return [(start, end)]
-
-
-def _logged(log: Path, speaker: str, recording: Path, start: float, end: float) -> "Spans":
-    from online_indexer.audio.file import AudioFile
-    from online_indexer.library.speech import alone
-    from online_indexer.output.log import read_log
-
-    timeline = read_log(log)
-    if speaker.upper() not in timeline.totals:
-        raise IndexerError(f"{log} has no speaker {speaker}: it has {', '.join(timeline.totals) or 'none'}")
-    with AudioFile(recording) as audio:
-        if audio.duration is not None and audio.duration < timeline.duration - 5:
-            raise IndexerError(
-                f"{recording} lasts {audio.duration:.0f} s and {log} {timeline.duration:.0f} s: "
-                "give the recording that the log was made of"
-            )
-    spans = alone(timeline.turns, speaker.upper())
-    return [(max(first, start), min(last, end)) for first, last in spans if first < end and last > start]
-
-
-def _from_microphone(device: str | None, wanted: float) -> "Speech":
+def _from_microphone(device: str | None, wanted: float) -> "np.ndarray":
+    """16 kHz samples that hold `wanted` seconds of speech, if that much came in time."""
     import numpy as np
 
     from online_indexer.audio.microphone import Microphone
     from online_indexer.frontend.conditioning import conditioned
-    from online_indexer.library.speech import speech_in
     from online_indexer.runtime.clock import RATE, to_seconds
     from online_indexer.segmentation.vad import VoiceActivityDetector
 
@@ -111,4 +78,4 @@ def _from_microphone(device: str | None, wanted: float) -> "Speech":
             bar.update(task, completed=spoken)
             if spoken >= wanted or sum(map(len, hops)) >= PATIENCE * RATE:
                 break
-    return speech_in(np.concatenate(hops))
+    return np.concatenate(hops)

@@ -1,5 +1,6 @@
 """What a live run does with the library: it reads it if there is one, and writes only on request."""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -24,8 +25,13 @@ class Names:
     @property
     def known(self) -> Path | None:
         """The library to recognise from. One that was given must exist; the user's own need not."""
-        path = library_path(self.library)
-        return path if not self.anonymous and (self.library or path.exists()) else None
+        if self.anonymous:
+            return None
+        if (path := library_path(self.library)).exists() or self.library:
+            return path
+        if os.environ.get("ONLINE_INDEXER_LIBRARY"):  # it may be mistyped, or set before the first enrolment
+            note(f"nobody will be recognised: ONLINE_INDEXER_LIBRARY is {path}, and there is no library there")
+        return None
 
     @contextmanager
     def enrolling(self, sample_rate: int, settings: Settings) -> "Iterator[EnrolmentBuffer | None]":
@@ -43,14 +49,14 @@ class Names:
             self._enrol(enrolment_buffer, settings)
 
     def _enrol(self, enrolment_buffer: "EnrolmentBuffer", settings: Settings) -> None:
-        from online_indexer.engine import load_voices
-        from online_indexer.library.people import People
+        from online_indexer.archive.library import Library
 
-        people, named, reports = People(library_path(self.library)), enrolment_buffer.named(), []
-        for name, speech in named:
+        library = Library(self.library, settings.engine, model=settings.model, embedder=settings.embedder)
+        reports = []
+        for name, speech in enrolment_buffer.named():
             try:
-                person = people.enrol(name, [speech], load_voices(settings))
-                reports.append(f"Enrolled {person.name} from {person.seconds:.0f} s of speech, kept in {people.path}")
+                person = library.enroll(name, speech).person
+                reports.append(f"Enrolled {person.name} from {person.seconds:.0f} s of speech, kept in {library.path}")
             except IndexerError as error:
                 reports.append(f"{name} is not enrolled: {error}")
         for report in reports:  # afterwards, as the terminal may be gone

@@ -1,6 +1,5 @@
 """`recordings`: list the indexed recordings, or remove some."""
 
-from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Context, Typer
@@ -15,14 +14,13 @@ recordings = Typer(name="recordings", subcommand_metavar="[remove]")
 @recordings.callback(invoke_without_command=True)
 def _list(context: Context, library: LibraryPath = None) -> None:
     """List the indexed recordings, or remove some."""
-    from online_indexer.library.archive import Archive
-    from online_indexer.library.database import library_path
+    from online_indexer.archive.library import Library
 
     context.obj = library
     if context.invoked_subcommand is None:
-        archive = Archive(library_path(library))
-        if listed := archive.listed() if library or archive.path.exists() else []:
-            rows = ((timestamp(entry.duration), entry.speakers, entry.engine, entry.path) for entry in listed)
+        archive = Library(library)
+        if listed := archive.recordings() if library or archive.path.exists() else []:
+            rows = ((timestamp(e.duration), e.speakers, e.engine, marked(e.path, e.file)) for e in listed)
             print_table(["Length", "Speakers", "Engine", "Recording"], rows)
         else:
             note(f"nothing is indexed in {archive.path}: add recordings with `online-indexer index PATH`")
@@ -31,11 +29,15 @@ def _list(context: Context, library: LibraryPath = None) -> None:
 @recordings.command()
 def remove(
     context: Context,
-    paths: Annotated[list[Path], Argument(metavar="PATH...", help="Recordings or folders, which need not exist.")],
+    paths: Annotated[list[str], Argument(metavar="PATH...", help="Recordings or folders, which need not exist.")],
     library: LibraryPath = None,
 ) -> None:
     """Erase recordings' indexes from the library. The audio is not touched."""
-    from online_indexer.library.archive import Archive
-    from online_indexer.library.database import library_path
+    from online_indexer.archive.library import Library
 
-    print(f"Removed {counted(Archive(library_path(library or context.obj)).remove(paths), 'recording')}")
+    print(f"Removed {counted(Library(library or context.obj).remove(*paths), 'recording')}")
+
+
+def marked(recording: object, state: str) -> str:
+    """A recording's path, with a mark if its file is no longer the one that was indexed."""
+    return f"{recording}" if state == "unchanged" else f"{recording} ({state})"

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Argument, Context, Typer
+from typer import Argument, Context, Option, Typer
 
 from online_indexer.cli.display import counted, print_table
 from online_indexer.cli.notes import note
@@ -11,11 +11,11 @@ from online_indexer.cli.options import Embedder, Engine, LibraryPath, Model
 from online_indexer.runtime.settings import Settings
 
 if TYPE_CHECKING:
-    from online_indexer.library.people import People
+    from online_indexer.archive.library import Library
 
 Name = Annotated[str, Argument(metavar="NAME")]
 
-voices = Typer(name="voices", subcommand_metavar="[rename|forget|refresh]")
+voices = Typer(name="voices", subcommand_metavar="[show|rename|forget|refresh]")
 
 
 @voices.callback(invoke_without_command=True)
@@ -23,13 +23,20 @@ def _list(context: Context, library: LibraryPath = None) -> None:
     """List, rename or forget the enrolled people."""
     context.obj = library
     if context.invoked_subcommand is None:
-        people = _people(context, library)
-        if listed := people.listed() if library or people.path.exists() else []:
+        known = _library(context, library)
+        if listed := known.people() if library or known.path.exists() else []:
             print_table(
                 ["Speech", "Enrolments", "Name"], ((f"{p.seconds:.0f} s", p.enrolments, p.name) for p in listed)
             )
         else:
-            note(f"nobody is enrolled in {people.path}: add someone with `online-indexer enroll NAME`")
+            note(f"nobody is enrolled in {known.path}: add someone with `online-indexer enroll NAME`")
+
+
+@voices.command()
+def show(context: Context, name: Name, library: LibraryPath = None) -> None:
+    """List a person's enrolments, oldest first."""
+    enrolments = _library(context, library).enrolments(name)
+    print_table(["Enrolment", "Speech"], ((each.number, f"{each.seconds:.0f} s") for each in enrolments))
 
 
 @voices.command()
@@ -37,19 +44,22 @@ def rename(
     context: Context, name: Name, new_name: Annotated[str, Argument(metavar="NEW_NAME")], library: LibraryPath = None
 ) -> None:
     """Change a person's name."""
-    _people(context, library).rename(name, new_name)
+    _library(context, library).rename(name, new_name)
     print(f"Renamed {name} to {new_name}")
 
 
 @voices.command()
-def forget(context: Context, name: Name, library: LibraryPath = None) -> None:
-    """Erase a person's name, speech and voiceprints from the library."""
-    from online_indexer.library.archive import Archive
-
-    people = _people(context, library)
-    people.forget(name)
-    print(f"Erased {name} from {people.path}")
-    if Archive(people.path).usual_engine():
+def forget(
+    context: Context,
+    name: Name,
+    enrolment: Annotated[int | None, Option(metavar="N", help="Only this enrolment, as show numbers it.")] = None,
+    library: LibraryPath = None,
+) -> None:
+    """Erase a person's name, speech and voiceprints from the library, or one of their enrolments."""
+    known = _library(context, library)
+    known.forget(name, enrolment)
+    print(f"Erased {name if enrolment is None else f'enrolment {enrolment} of {name}'} from {known.path}")
+    if enrolment is None and known.recordings():
         note("indexed recordings keep their speakers' nameless voiceprints: `recordings remove` erases those")
 
 
@@ -62,14 +72,13 @@ def refresh(
     embedder: Embedder = None,
 ) -> None:
     """Store everyone's voiceprints for another engine or model, so that it starts faster."""
-    from online_indexer.engine import load_voices
+    from online_indexer.archive.library import Library
 
-    made = _people(context, library).refresh(load_voices(Settings(engine, model=model, embedder=embedder)))
+    made = Library(library or context.obj, engine, model=model, embedder=embedder).refresh()
     print(f"Made {counted(made, 'voiceprint')}")
 
 
-def _people(context: Context, library: Path | None) -> "People":
-    from online_indexer.library.database import library_path
-    from online_indexer.library.people import People
+def _library(context: Context, library: Path | None) -> "Library":
+    from online_indexer.archive.library import Library
 
-    return People(library_path(library or context.obj))
+    return Library(library or context.obj)

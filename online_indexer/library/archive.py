@@ -1,17 +1,29 @@
 """The indexed recordings: for each of their speakers, a voiceprint and the turns. No audio is kept."""
 
+import hashlib
 import os
 from collections.abc import Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
 from online_indexer.library.database import transaction
 from online_indexer.library.packing import quantise
 from online_indexer.runtime.errors import IndexerError
+from online_indexer.runtime.settings import Settings
 
 TIMES = np.dtype(np.int32).newbyteorder("<")  # of each turn's start and end, in frames
+
+FileState = Literal["unchanged", "changed", "missing"]
+
+
+def index_fingerprint(settings: Settings, voices: str) -> str:
+    """The voice model's fingerprint and, if a segmenter of the user's own placed the turns, + and its digest."""
+    if settings.engine == "gmm" or not settings.segmenter:
+        return voices
+    with Path(settings.segmenter).open("rb") as file:
+        return f"{voices}+{hashlib.file_digest(file, 'sha256').hexdigest()[:16]}"
 
 
 class Stamp(NamedTuple):
@@ -28,6 +40,13 @@ class Stamp(NamedTuple):
         except OSError as error:
             raise IndexerError(f"cannot read {path} ({error.strerror}): check the path") from error
         return cls(fingerprint, status.st_size, status.st_mtime_ns)
+
+    def state_of(self, path: Path) -> FileState:
+        """Whether the file is still the one that was indexed."""
+        try:
+            return "unchanged" if self == self.of(path, self.fingerprint) else "changed"
+        except IndexerError:
+            return "missing"
 
 
 class IndexedSpeaker(NamedTuple):
@@ -53,6 +72,10 @@ class Entry(NamedTuple):
     stamp: Stamp
     duration: float
     speakers: int
+
+    @property
+    def file(self) -> FileState:
+        return self.stamp.state_of(self.path)
 
 
 class Archive:
@@ -91,7 +114,7 @@ class Archive:
 
     def remove(self, places: Sequence[Path]) -> int:
         """Erase the indexes of some recordings, or of all under some folders, and say of how many. Audio is left."""
-        with transaction(self.path, "change") as database:
+        with transaction(self.path, "erase") as database:
             known = {Path(os.fsdecode(path)) for (path,) in database.execute("SELECT path FROM recordings")}
             doomed: set[Path] = set()
             for place in places:

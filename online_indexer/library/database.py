@@ -7,6 +7,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Literal
 
+from online_indexer.library.free_pages import begin_without_free_pages, zero_free_pages
 from online_indexer.runtime.errors import IndexerError
 
 LIBRARY_FORMAT = 1
@@ -32,7 +33,7 @@ SCHEMA = (
     f"PRAGMA user_version = {LIBRARY_FORMAT}",
 )
 
-Access = Literal["read", "change", "create"]
+Access = Literal["read", "erase", "change", "create"]
 
 
 def library_path(given: Path | str | None = None) -> Path:
@@ -46,27 +47,39 @@ def library_path(given: Path | str | None = None) -> Path:
 
 @contextmanager
 def transaction(path: Path, access: Access = "read") -> Iterator[sqlite3.Connection]:
-    """All that is done within it happens whole or not at all, and sees one state of the library."""
+    """All that is done within it happens whole or not at all, and sees one state of the library.
+
+    "erase" is for deleting alone. It needs almost no disk, and afterwards overwrites all that was ever deleted.
+    """
     try:
         if access == "create":
             _claim(path)
         elif not path.exists():
             raise IndexerError(f"there is no library at {path}: enroll a voice or index a recording, or check the path")
         # Even a reader opens it for writing if it can, to roll back what a killed process left half done.
-        address = f"{path.absolute().as_uri()}?mode=rw"
-        with closing(sqlite3.connect(address, uri=True, timeout=PATIENCE, isolation_level=None)) as database:
-            for pragma in ("foreign_keys", "secure_delete", *["query_only"] * (access == "read")):
-                database.execute(f"PRAGMA {pragma} = ON")
-            database.execute("BEGIN" if access == "read" else "BEGIN IMMEDIATE")
+        # The path is not given as a URI, in which SQLite refuses the host of a UNC path.
+        with closing(sqlite3.connect(path.absolute(), timeout=PATIENCE, isolation_level=None)) as database:
+            database.execute("PRAGMA foreign_keys = ON")
+            database.execute(f"PRAGMA query_only = {access == 'read'}")
+            database.execute(f"PRAGMA secure_delete = {'FAST' if access == 'erase' else 'ON'}")
+            if _is_blank(database, path) and access != "create":
+                with closing(sqlite3.connect(":memory:")) as stand_in:
+                    yield _furnished(stand_in)
+                return
+            if access in ("read", "erase"):
+                database.execute("BEGIN" if access == "read" else "BEGIN IMMEDIATE")
+            else:
+                begin_without_free_pages(database)
             if _is_blank(database, path):
-                if access != "create":
-                    with closing(sqlite3.connect(":memory:")) as stand_in:
-                        yield _furnished(stand_in)
-                    return
                 path.chmod(0o600)
                 _furnished(database)
-            yield database
-            database.execute("COMMIT")
+            try:
+                yield database
+                database.execute("COMMIT")
+            finally:
+                if access == "erase":  # also if there was nothing to delete, as after a kill between these two steps
+                    database.rollback()
+                    zero_free_pages(database)
     except sqlite3.OperationalError as error:
         raise IndexerError(f"cannot use the library {path} ({error}): check the file and its disk") from error
     except sqlite3.DatabaseError as error:

@@ -27,6 +27,13 @@ class Person(NamedTuple):
     enrolments: int
 
 
+class Enrolment(NamedTuple):
+    """One recording's speech. Numbers grow with time, and are never reused."""
+
+    number: int
+    seconds: float
+
+
 def clean_name(name: str) -> str:
     name = unicodedata.normalize("NFC", " ".join(name.split()))
     if not 0 < len(name) <= LONGEST_NAME or any(unicodedata.category(letter) in ("Cc", "Cs") for letter in name):
@@ -44,6 +51,11 @@ class People:
         with transaction(self.path) as database:
             rows = database.execute(f"{_TOTALS} GROUP BY person")
             return sorted(map(Person._make, rows), key=lambda person: person.name.casefold())
+
+    def enrolments(self, name: str) -> list[Enrolment]:
+        with transaction(self.path) as database:
+            query = "SELECT id, seconds FROM enrolments WHERE person = ? ORDER BY id"
+            return list(map(Enrolment._make, database.execute(query, [self._known(database, name)])))
 
     def enrol(self, name: str, recordings: Sequence[Speech], model: VoiceModel) -> Person:
         """Add to what is known of a person, who may be new. Speech that they already have is not counted twice."""
@@ -72,10 +84,17 @@ class People:
                 raise IndexerError(f"{new_name} is enrolled already: choose another name, or forget them first")
             database.execute("UPDATE people SET name = ? WHERE id = ?", [new_name, person])
 
-    def forget(self, name: str) -> None:
-        """Their name, speech and voiceprints are overwritten with zeros."""
-        with transaction(self.path, "change") as database:
-            database.execute("DELETE FROM people WHERE id = ?", [self._known(database, name)])
+    def forget(self, name: str, enrolment: int | None = None) -> None:
+        """Overwrite one enrolment with zeros, or by default all of a person's. Their name goes with the last."""
+        with transaction(self.path, "erase") as database:
+            person = self._known(database, name)
+            own = [number for (number,) in database.execute("SELECT id FROM enrolments WHERE person = ?", [person])]
+            if enrolment is None or own == [enrolment]:
+                database.execute("DELETE FROM people WHERE id = ?", [person])
+            elif enrolment in own:
+                database.execute("DELETE FROM enrolments WHERE id = ?", [enrolment])
+            else:
+                raise IndexerError(f"{name} has no enrolment {enrolment}: choose from {', '.join(map(str, own))}")
 
     def heard(self, model: VoiceModel, name: str | None = None) -> dict[str, Heard]:
         """Everyone's evidence, or one person's. What this model has not stored is made from their speech."""

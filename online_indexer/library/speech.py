@@ -11,6 +11,7 @@ from online_indexer.audio.file import AudioFile
 from online_indexer.events import Turn
 from online_indexer.frontend.conditioning import conditioned
 from online_indexer.library.hearing import sole_speakers
+from online_indexer.output.log import read_log
 from online_indexer.runtime.clock import FRAME, RATE, to_frames, to_seconds
 from online_indexer.runtime.errors import IndexerError
 from online_indexer.segmentation.vad import runs, speech_frames
@@ -29,6 +30,9 @@ class Speech(NamedTuple):
     seconds: float
 
 
+Audio = Path | str | np.ndarray | Speech
+
+
 def speech_in(samples: np.ndarray) -> Speech:
     speech = speech_frames(samples)
     speech &= speech.cumsum() <= to_frames(MOST)
@@ -36,6 +40,34 @@ def speech_in(samples: np.ndarray) -> Speech:
     for start, end in runs(speech):
         kept[max(start - MARGIN, 0) : end + MARGIN] = True
     return Speech(samples[: len(kept) * FRAME].reshape(-1, FRAME)[kept].ravel(), to_seconds(speech.sum()))
+
+
+def stretch(start: float | None, end: float | None) -> Spans:
+    start, end = start or 0.0, math.inf if end is None else end
+    if not 0 <= start < end:
+        raise IndexerError("--start must be 0 or more, and --end later than it")
+    return [(start, end)]
+
+
+def speech_of(audio: Audio, sample_rate: int, spans: Spans) -> Speech:
+    """The speech within some stretches of a file, or of samples at `sample_rate`. `Speech` is cut already."""
+    if isinstance(audio, Speech):
+        return audio
+    if isinstance(audio, str | Path):
+        return read_speech(Path(audio), spans)
+    return speech_in(excerpt(conditioned([audio], sample_rate), spans))
+
+
+def logged_spans(log: Path | str, speaker: str, recording: Path | str, start: float, end: float) -> Spans:
+    """Where a speaker of a log talks alone, from `start` to `end`. A recording that is not the log's is refused."""
+    from online_indexer.output.recording import check_recording  # scipy.signal is slow to import
+
+    timeline = read_log(log)
+    if speaker.upper() not in timeline.totals:
+        raise IndexerError(f"{log} has no speaker {speaker}: it has {', '.join(timeline.totals) or 'none'}")
+    check_recording(recording, timeline)
+    spans = alone(timeline.turns, speaker.upper())
+    return [(max(first, start), min(last, end)) for first, last in spans if first < end and last > start]
 
 
 def read_speech(path: Path, spans: Spans = ((0, math.inf),)) -> Speech:

@@ -81,7 +81,7 @@ def test_a_person_is_found_without_the_audio_and_someone_absent_is_not(shared, f
         away.rename(folder)
     assert scores == sorted(scores, reverse=True)
     assert scores[-1] < 0
-    assert f"{folder}/talk [1] é.WAV\n" in table
+    assert f"{folder}/talk [1] é.WAV (missing)\n" in table
     assert library_path().read_bytes() == before
 
 

@@ -29,6 +29,7 @@ AWKWARD = ["=1+1", "<script>", "[bold]", "Zoë O'Neil", "李 雷", "x'); DROP TA
 
 @pytest.fixture
 def library():
+    library_path().unlink()
     return library_path()
 
 

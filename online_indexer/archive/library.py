@@ -1,0 +1,249 @@
+"""The library as programs and the commands use it: enrolling, indexing and finding."""
+
+import math
+import os
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from online_indexer.archive.folders import recordings_under
+from online_indexer.archive.scoring import DEFAULT, scorer
+from online_indexer.archive.search import Findings, search
+from online_indexer.engine import load_engine, load_voices
+from online_indexer.library.archive import Archive, Entry, Stamp, index_fingerprint, real_path
+from online_indexer.library.database import library_path
+from online_indexer.library.hearing import Heard, hear_clip, together
+from online_indexer.library.people import Enrolment, People, Person, clean_name
+from online_indexer.library.speech import Audio, Speech, logged_spans, speech_of, stretch
+from online_indexer.runtime.clock import RATE
+from online_indexer.runtime.errors import IndexerError
+from online_indexer.runtime.settings import Settings
+from online_indexer.voices.voice_model import VoiceModel
+
+LEAST_SOUGHT = 2.0  # seconds of speech to search with
+
+
+class Enrolled(NamedTuple):
+    person: Person
+    left_out: list[str]  # the recordings that hold no speech
+
+
+class Indexed(NamedTuple):
+    indexed: list[Path]
+    unchanged: list[Path]
+    failed: list[IndexerError]
+    truncated: dict[Path, float]  # of the indexed, those that were cut short, with the seconds that were read
+
+
+class Library:
+    """Known voices and indexed recordings. Nothing is held open, and only `enroll` and `index` create the file."""
+
+    def __init__(
+        self,
+        path: Path | str | None = None,
+        engine: str | None = None,
+        *,
+        model: Path | str | None = None,
+        segmenter: Path | str | None = None,
+        embedder: Path | str | None = None,
+    ) -> None:
+        """Without a path it is the user's own. Without an engine, `index` and `find` use the one that indexed most."""
+        self.path = library_path(path)
+        self._engine, self._files = engine, {"model": model, "segmenter": segmenter, "embedder": embedder}
+        self._people, self._archive = People(self.path), Archive(self.path)
+        self._loaded: dict[str, VoiceModel] = {}
+        self._settings()  # an unknown engine is refused now
+
+    def __fspath__(self) -> str:
+        return str(self.path)
+
+    def check(self) -> None:
+        """Raise now if the models do not load, or if the file exists and cannot be used."""
+        self._voices(self._settings())
+        if self.path.exists():
+            self.people()
+
+    def enroll(
+        self,
+        name: str,
+        *audio: Audio,
+        sample_rate: int = RATE,
+        start: float | None = None,
+        end: float | None = None,
+        log: Path | str | None = None,
+        speaker: str | None = None,
+        force: bool = False,
+    ) -> Enrolled:
+        """Add the speech in some files or arrays to a person, who may be new. If any is refused, nothing is stored.
+
+        `start` and `end` take part of one recording, and `log` and `speaker` one speaker of it. Speech that sounds
+        like several people, or like someone else, is taken only with `force`.
+        """
+        name, spans = clean_name(name), stretch(start, end)
+        if (log is None) != (speaker is None):
+            raise IndexerError("--log and --speaker go together, as in --log meeting.jsonl --speaker S2")
+        if len(audio) != 1 and (log, start, end) != (None, None, None):
+            raise IndexerError("--start, --end and --log describe one recording: give exactly one AUDIO")
+        if log is not None and speaker is not None:
+            if not isinstance(audio[0], str | Path):
+                raise IndexerError("a log goes with a file: give the path of the recording that it was made of")
+            spans = logged_spans(log, speaker, audio[0], *spans[0])
+        recordings = [(_title(each), speech_of(each, sample_rate, spans)) for each in audio]
+        settings = self._settings()
+        if not force:
+            self._vet(name, recordings, settings)
+        person = self._people.enrol(name, [speech for _, speech in recordings], self._voices(settings))
+        self.refresh()
+        return Enrolled(person, [title for title, speech in recordings if not speech.seconds])
+
+    def people(self) -> list[Person]:
+        return self._people.listed()
+
+    def enrolments(self, name: str) -> list[Enrolment]:
+        return self._people.enrolments(name)
+
+    def rename(self, name: str, new_name: str) -> None:
+        self._people.rename(name, new_name)
+
+    def forget(self, name: str, enrolment: int | None = None) -> None:
+        """Erase a person, or only the enrolment of that number. The name goes with their last enrolment."""
+        self._people.forget(name, enrolment)
+
+    def refresh(self) -> int:
+        """Store the voiceprints that this engine and model lack, and say how many."""
+        return self._people.refresh(self._voices(self._settings()))
+
+    def index(
+        self,
+        *paths: Path | str,
+        jobs: int = 1,
+        scheduler: str | None = None,
+        progress: Callable[[Indexed, int], object] | None = None,
+    ) -> Indexed:
+        """Index files and folders, by default those indexed before. It skips what is unchanged, and passes bad files.
+
+        After each recording, `progress` gets the outcome so far and the number of recordings that were due.
+        """
+        from online_indexer.archive.indexing import index_recordings  # joblib is slow to import
+
+        if jobs < 1:
+            raise IndexerError(f"jobs must be 1 or more, not {jobs}")
+        entries = self.recordings() if self.path.exists() else []
+        found = (file for path in _paths(paths) for file in (recordings_under(path) if path.is_dir() else [path]))
+        wanted = list(dict.fromkeys(map(real_path, found) if paths else (entry.path for entry in entries)))
+        if not wanted:
+            raise IndexerError("there is nothing to index: give recordings, or a folder that holds some")
+        settings = self._settings(self._archive.usual_engine() if entries else None)
+        voices = self._voices(settings, with_segmenter=True)
+        fingerprint = index_fingerprint(settings, voices.fingerprint)
+        stamps = {entry.path: entry.stamp for entry in entries if entry.engine == settings.engine}
+        due: list[Path] = []
+        outcome = Indexed([], [], [], {})
+        for path in wanted:
+            (outcome.unchanged if _is_fresh(path, stamps.get(path), fingerprint) else due).append(path)
+        for index in index_recordings(due, settings, voices.fingerprint, jobs, scheduler):
+            if isinstance(index, IndexerError):
+                outcome.failed.append(index)
+            else:
+                self._archive.add(index)
+                outcome.indexed.append(index.path)
+                if index.truncated:
+                    outcome.truncated[index.path] = index.duration
+            if progress:
+                progress(outcome, len(due))
+        if self.path.exists():
+            self._people.refresh(voices)
+        return outcome
+
+    def recordings(self) -> list[Entry]:
+        return self._archive.listed()
+
+    def remove(self, *paths: Path | str) -> int:
+        """Erase the indexes of recordings, or of all under some folders, and say of how many. The audio is left."""
+        return self._archive.remove(_paths(paths))
+
+    def find(
+        self,
+        name: str | None = None,
+        *,
+        like: Audio | None = None,
+        sample_rate: int = RATE,
+        start: float | None = None,
+        end: float | None = None,
+        metric: str = DEFAULT,
+        threshold: float | None = None,
+    ) -> Findings:
+        """The turns of an enrolled person, or of whoever speaks in the file or array `like`, best first."""
+        if (name is None) == (like is None):
+            raise IndexerError("say whom to find: either a NAME, or --like AUDIO")
+        if like is None and (start, end) != (None, None):
+            raise IndexerError("--start and --end take part of the --like clip: leave them out")
+        if threshold is not None and math.isnan(threshold):
+            raise IndexerError("--threshold must be a number")
+        if (usual := self._archive.usual_engine()) is None:
+            raise IndexerError(f"nothing is indexed in {self.path}: add recordings with `online-indexer index PATH`")
+        settings = self._settings(usual)
+        voices = self._voices(settings)
+        if like is None:
+            (target,) = self._people.heard(voices, name).values()
+        else:
+            target = hear_clip(voices, speech_of(like, sample_rate, stretch(start, end)).samples)
+            if target.seconds < LEAST_SOUGHT:
+                raise IndexerError(
+                    f"{_title(like)} has only {target.seconds:.1f} s of speech: "
+                    f"give a clip with {LEAST_SOUGHT:g} s or more"
+                )
+        findings = search(self.path, settings.engine, voices.fingerprint, scorer(voices, target, metric), threshold)
+        if not findings.searched:
+            raise IndexerError(findings.why_left_out)
+        return findings
+
+    def _vet(self, name: str, recordings: Sequence[tuple[str, Speech]], settings: Settings) -> None:
+        """Each recording is compared with all that is enrolled under the name, and with the recordings before it."""
+        from online_indexer.archive.vetting import is_several_people, is_someone_else
+
+        voices = self._voices(settings)
+        known: list[Heard] = []
+        if self.path.exists() and any(person.name.casefold() == name.casefold() for person in self.people()):
+            known += self._people.heard(voices, name).values()
+        whom = f"the enrolled {name}" if known else "the recordings before it"
+        for title, speech in recordings:
+            if is_several_people(voices, speech.samples, settings.model):
+                raise IndexerError(
+                    f"{title} sounds like several people: pick one with --start and --end, or with --log and "
+                    "--speaker; or insist with --force"
+                )
+            heard = hear_clip(voices, speech.samples)
+            if known and is_someone_else(voices, heard, together(known)):
+                raise IndexerError(f"{title} does not sound like {whom}: use another name, or insist with --force")
+            known.append(heard)
+
+    def _settings(self, usual_engine: str | None = None) -> Settings:
+        """The paths are absolute, as workers may run in other folders."""
+        model, segmenter, embedder = (path and Path(path).absolute() for path in self._files.values())
+        engine = self._engine or usual_engine or Settings.engine
+        return Settings(engine, model=model, segmenter=segmenter, embedder=embedder)
+
+    def _voices(self, settings: Settings, with_segmenter: bool = False) -> VoiceModel:
+        """Only indexing needs the segmenter. Loading it here shows a bad one once, and not for each recording."""
+        if with_segmenter or settings.engine not in self._loaded:
+            self._loaded[settings.engine] = load_engine(settings).voices if with_segmenter else load_voices(settings)
+        return self._loaded[settings.engine]
+
+
+def _title(audio: Audio) -> str:
+    return str(audio) if isinstance(audio, str | Path) else "the audio"
+
+
+def _paths(given: Sequence[Path | str]) -> list[Path]:
+    """An empty string, as from an unset variable, would mean the current folder."""
+    if not all(map(os.fspath, given)):
+        raise IndexerError("a path is empty: name a recording or a folder, or . for the current one")
+    return [Path(path) for path in given]
+
+
+def _is_fresh(path: Path, stamp: Stamp | None, fingerprint: str) -> bool:
+    with suppress(IndexerError):  # a file that is gone is reported along with the other failures
+        return stamp is not None and stamp == Stamp.of(path, fingerprint)
+    return False

@@ -1,0 +1,44 @@
+"""Whether speech is fit to enrol: it is one person's, and the person's whose name it is to carry."""
+
+from itertools import combinations
+from pathlib import Path
+
+import numpy as np
+
+from online_indexer.indexer import Indexer
+from online_indexer.library.hearing import HOP, Heard, hear, sole_speakers
+from online_indexer.library.people import LEAST
+from online_indexer.output.timeline import Timeline
+from online_indexer.runtime.settings import MAX_LATENCY
+from online_indexer.voices.voice_model import VoiceModel
+from online_indexer.voices.voiceprints import likeness
+
+# How far the likeness of two voices must fall below the model's threshold for them to count as two people's:
+WITHIN_RECORDING = 0.05
+ACROSS_RECORDINGS = 0.3  # another room or microphone lowers it too
+
+
+def shortfall(voices: VoiceModel, new: Heard, known: Heard) -> float:
+    """The model's threshold less the likeness of two voices. It is positive if they would not be matched."""
+    return voices.threshold - likeness(voices.voiceprint(*new)[None], voices.voiceprint(*known)[None]).item()
+
+
+def widest_shortfall(voices: VoiceModel, samples: np.ndarray, model: Path | str | None = None) -> float:
+    """The largest shortfall between any two speakers whom the indexer finds in 16 kHz samples; -inf with only one."""
+    indexer = Indexer(latency=MAX_LATENCY, model=model)
+    timeline = Timeline([*indexer.push(samples), *indexer.finish()])
+    labels = list(timeline.totals)
+    if len(labels) < 2:
+        return -np.inf
+    owners = sole_speakers([(turn.start, turn.end, labels.index(turn.speaker)) for turn in timeline.turns])
+    heard = hear(voices, (samples[start : start + HOP] for start in range(0, len(samples), HOP)), owners)
+    speakers = [speaker for speaker in heard.values() if speaker.seconds >= LEAST]
+    return max((shortfall(voices, *pair) for pair in combinations(speakers, 2)), default=-np.inf)
+
+
+def is_several_people(voices: VoiceModel, samples: np.ndarray, model: Path | str | None = None) -> bool:
+    return widest_shortfall(voices, samples, model) > WITHIN_RECORDING
+
+
+def is_someone_else(voices: VoiceModel, new: Heard, known: Heard) -> bool:
+    return min(new.seconds, known.seconds) >= LEAST and shortfall(voices, new, known) > ACROSS_RECORDINGS
