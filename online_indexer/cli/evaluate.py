@@ -1,6 +1,7 @@
 """`online-indexer evaluate`."""
 
 import json
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated
 
@@ -8,13 +9,35 @@ from typer import Argument, Option
 
 from online_indexer.cli.notes import note
 from online_indexer.cli.options import Embedder, Engine, Latency, MaxSpeakers, Model, Segmenter, Speakers
+from online_indexer.runtime.errors import IndexerError
 from online_indexer.runtime.settings import Settings
+
+_LABELS, _SCORING = "Labels", "Scoring"
 
 
 def evaluate(
-    folder: Annotated[
-        Path, Argument(metavar="FOLDER", help="Recordings, each with an RTTM and perhaps a UEM of the same name.")
-    ],
+    folder: Annotated[Path, Argument(metavar="FOLDER", help="Recordings, their RTTMs and any UEMs, at any depth.")],
+    reference: Annotated[
+        Path | None, Option(metavar="PATH", help="Use only this RTTM, or folder of them.", rich_help_panel=_LABELS)
+    ] = None,
+    uem: Annotated[
+        Path | None,
+        Option(metavar="PATH", help="Score only what this UEM, or folder of them, covers.", rich_help_panel=_LABELS),
+    ] = None,
+    hypotheses: Annotated[
+        Path | None,
+        Option(metavar="PATH", help="Score another system's RTTM, or folder of them.", rich_help_panel=_LABELS),
+    ] = None,
+    save: Annotated[
+        Path | None, Option(metavar="FOLDER", help="Write the final turns here, as RTTMs.", rich_help_panel=_LABELS)
+    ] = None,
+    collar: Annotated[
+        float,
+        Option(metavar="SECONDS", help="Unscored width around boundaries; 0.5 is ±0.25.", rich_help_panel=_SCORING),
+    ] = 0.0,
+    skip_overlap: Annotated[
+        bool, Option("--skip-overlap", help="Leave overlapped speech unscored.", rich_help_panel=_SCORING)
+    ] = False,
     as_json: Annotated[bool, Option("--json", help="Print JSON instead of a table.")] = False,
     jobs: Annotated[int, Option("--jobs", metavar="N", min=1, help="Index this many recordings at once.")] = 1,
     engine: Engine = Settings.engine,
@@ -25,21 +48,37 @@ def evaluate(
     segmenter: Segmenter = None,
     embedder: Embedder = None,
 ) -> None:
-    """Score the indexer on recordings that have reference labels."""
+    """Score the indexer, or another system, on recordings that have reference labels."""
     from rich.console import Console
     from rich.progress import track
 
-    from online_indexer.evaluation.folder import evaluate_recordings, find_recordings
+    from online_indexer.evaluation.corpus import find_hypotheses, find_recordings
+    from online_indexer.evaluation.folder import evaluate_recordings
+    from online_indexer.evaluation.score import Result, Rules, score_turns
     from online_indexer.evaluation.scoreboard import as_record, as_table
 
     settings = Settings(engine, latency, speakers, max_speakers, model, segmenter, embedder)
-    recordings, unlabelled = find_recordings(folder)
-    for audio in unlabelled:
-        note(f"{audio} is left out: it has no RTTM")
+    rules = Rules(collar, skip_overlap)
+    if hypotheses and (save or settings != Settings(embedder=embedder)):
+        raise IndexerError("with --hypotheses nothing is indexed: leave out --save and the options of indexing")
+    if save and save.resolve().is_relative_to((reference or folder).resolve()):
+        raise IndexerError(f"RTTMs under {reference or folder} are taken for references: --save them somewhere else")
+    recordings, left_out = find_recordings(folder, reference, uem, hypotheses)
+    work: Iterator[tuple[str, Result]]
+    if hypotheses:
+        answers = find_hypotheses(hypotheses, recordings)
+        for name in (each.name for each in recordings if each.name not in answers):
+            note(f"{name} has no hypothesis: all of its speech counts as missed")
+        work = ((r.name, score_turns(answers.get(r.name, []), r.reference, r.uem, rules)) for r in recordings)
+    else:
+        work = evaluate_recordings(recordings, jobs, rules, save, **vars(settings))
+    for audio in left_out:
+        note(f"{audio} is left out: it has no RTTM{f', or is not in {uem}' if uem else ''}")
     for recording in recordings:
         if not recording.reference:
-            note(f"{recording.audio} is scored as silence: its RTTM holds no speech")
-    work = evaluate_recordings(recordings, jobs, **vars(settings))
+            note(f"{recording.name} is scored as silence: its RTTM holds no speech")
+    if 0 < (whole := sum(recording.uem is None for recording in recordings)) < len(recordings):
+        note(f"no UEM mentions {whole} of the {len(recordings)} recordings: those are scored whole")
     screen = Console(stderr=True)
     results = dict(
         track(work, "Evaluating", len(recordings), console=screen, transient=True, disable=not screen.is_terminal)
@@ -48,6 +87,6 @@ def evaluate(
         if result.truncated:
             note(f"{name} is cut short: the speech after the cut counts as missed")
     if as_json:
-        print(json.dumps(as_record(results), indent=2))
+        print(json.dumps(as_record(results, rules), indent=2))
     else:
-        Console().print(as_table(results))
+        Console().print(as_table(results, rules))

@@ -4,7 +4,7 @@ import math
 import re
 from collections.abc import Iterator
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from online_indexer.output.files import read_lines
 from online_indexer.runtime.errors import IndexerError
@@ -13,6 +13,8 @@ _OTHER_RTTM_TYPES = re.compile(
     "SEGMENT|NOSCORE|NO_RT_METADATA|LEXEME|NON-LEX|NON-SPEECH|FILLER|EDIT|IP|SU|CB|A/P|SPKR-INFO"
 )
 _NUMBER_OR_NOTHING = re.compile(r"<?NA>?|[-+.\deE]+", re.IGNORECASE)
+
+Item = TypeVar("Item")
 
 
 class Span(NamedTuple):
@@ -24,9 +26,18 @@ class Span(NamedTuple):
 
 
 def read_rttm(path: Path | str) -> list[Span]:
-    """The speech in one recording, by start."""
-    spans = []
-    recordings: set[str] = set()
+    """The speech in a file of one recording, by start."""
+    return _only(path, read_corpus_rttm(path))
+
+
+def read_uem(path: Path | str) -> list[tuple[float, float]]:
+    """The regions that are to be scored in a file of one recording, by start."""
+    return _only(path, read_corpus_uem(path))
+
+
+def read_corpus_rttm(path: Path | str) -> dict[str, list[Span]]:
+    """The speech of each recording that a file names, by start."""
+    spans: dict[str, list[Span]] = {}
     for place, fields in _rows(path):
         if _OTHER_RTTM_TYPES.fullmatch(fields[0].upper()):
             continue
@@ -36,27 +47,24 @@ def read_rttm(path: Path | str) -> list[Span]:
             raise IndexerError(f"{place}: expected <NA> <NA> after the name; write spaces in a name as underscores")
         if fields[7] == "<NA>":
             raise IndexerError(f"{place}: the eighth field must name the speaker")
-        _check_recording(fields[1], recordings, place)
         start = _seconds(fields[3], place)
-        spans.append(Span(start, round(start + _seconds(fields[4], place), 6), fields[7]))
-    return sorted(spans)
+        spans.setdefault(fields[1], []).append(Span(start, round(start + _seconds(fields[4], place), 6), fields[7]))
+    return {recording: sorted(own) for recording, own in spans.items()}
 
 
-def read_uem(path: Path | str) -> list[tuple[float, float]]:
-    """The regions of one recording that are to be scored, by start."""
-    regions = []
-    recordings: set[str] = set()
+def read_corpus_uem(path: Path | str) -> dict[str, list[tuple[float, float]]]:
+    """The regions that are to be scored in each recording that a file names, by start."""
+    regions: dict[str, list[tuple[float, float]]] = {}
     for place, fields in _rows(path):
         if len(fields) != 4:
             raise IndexerError(f"{place}: expected RECORDING 1 START END")
-        _check_recording(fields[0], recordings, place)
         start, end = _seconds(fields[2], place), _seconds(fields[3], place)
         if end < start:
             raise IndexerError(f"{place}: the region ends before it starts; expected RECORDING 1 START END")
-        regions.append((start, end))
+        regions.setdefault(fields[0], []).append((start, end))
     if not regions:
         raise IndexerError(f"{path} holds no region: add one, or remove the file to score the whole recording")
-    return sorted(regions)
+    return {recording: sorted(own) for recording, own in regions.items()}
 
 
 def _rows(path: Path | str) -> Iterator[tuple[str, list[str]]]:
@@ -64,10 +72,10 @@ def _rows(path: Path | str) -> Iterator[tuple[str, list[str]]]:
         yield place, re.split(r"\s(?:;;|#\s)", line, maxsplit=1)[0].split()  # without a trailing comment
 
 
-def _check_recording(recording: str, seen: set[str], place: str) -> None:
-    seen.add(recording)
-    if len(seen) > 1:
-        raise IndexerError(f"{place}: {recording!r} is a second recording; give each recording a file of its own")
+def _only(path: Path | str, recordings: dict[str, list[Item]]) -> list[Item]:
+    if len(recordings) > 1:
+        raise IndexerError(f"{path}: {list(recordings)[1]!r} is a second recording; give a file that describes one")
+    return next(iter(recordings.values()), [])
 
 
 def _seconds(field: str, place: str) -> float:

@@ -1,7 +1,8 @@
-"""The diarization error rate and its companions, as pyannote.metrics computes them: no collar, overlap scored."""
+"""The diarization error rate and its companions, as pyannote.metrics computes them."""
 
+import math
 from collections.abc import Iterable, Sequence
-from dataclasses import astuple, dataclass
+from dataclasses import astuple, dataclass, replace
 from itertools import pairwise
 from types import ModuleType
 from typing import Any, Self
@@ -9,12 +10,28 @@ from typing import Any, Self
 from online_indexer.evaluation.rttm import Span
 from online_indexer.events import Event, Label, Turn
 from online_indexer.output.timeline import Timeline
+from online_indexer.runtime.errors import IndexerError
 from online_indexer.runtime.extras import import_extra
 
 CHANGE_TOLERANCE = 1.0  # seconds between a change that is found and the true one
 
 Speech = Sequence[Span | Label | Turn]
 Regions = Sequence[tuple[float, float]]
+
+
+@dataclass(frozen=True)
+class Rules:
+    """What DER and JER leave unscored. The collar is its whole width in seconds, half on each side of a boundary."""
+
+    collar: float = 0.0
+    skip_overlap: bool = False
+
+    def __post_init__(self) -> None:
+        if not 0 <= self.collar < math.inf:
+            raise IndexerError(f"collar must be 0 seconds or more, not {self.collar}")
+
+
+STRICT = Rules()
 
 
 @dataclass(frozen=True)
@@ -36,6 +53,22 @@ class Errors:
     def percent(self, seconds: float) -> float:
         """As a percentage of the speech. Where nobody speaks, any error counts as 100, as in pyannote."""
         return 100 * (seconds / self.speech if self.speech else seconds > 0)
+
+
+@dataclass(frozen=True)
+class Jaccard:
+    """The number of reference speakers, and the sum of their Jaccard errors, each from 0 to 1."""
+
+    speakers: int = 0
+    error: float = 0.0
+
+    def __add__(self, other: Self) -> "Jaccard":
+        return Jaccard(self.speakers + other.speakers, self.error + other.error)
+
+    @property
+    def jer(self) -> float:
+        """The Jaccard error rate in percent. With no speakers it is 100, as in pyannote."""
+        return 100 * self.error / self.speakers if self.speakers else 100.0
 
 
 @dataclass(frozen=True)
@@ -70,6 +103,9 @@ class Result:
     miscounted: int = 0
     recordings: int = 0
     truncated: int = 0  # recordings whose audio stops before its stated end
+    live_jaccard: Jaccard = Jaccard()
+    final_jaccard: Jaccard = Jaccard()
+    final_only: int = 0  # recordings that have no live answer
 
     def __add__(self, other: Self) -> "Result":
         return Result(**{name: value + getattr(other, name) for name, value in vars(self).items()})
@@ -80,28 +116,43 @@ class Result:
         return self.miscounted / max(self.recordings, 1)
 
 
-def score_events(events: Sequence[Event], reference: Speech, uem: Regions | None = None) -> Result:
+def score_events(
+    events: Sequence[Event], reference: Speech, uem: Regions | None = None, rules: Rules = STRICT
+) -> Result:
     """Score one recording's events: the labels as the live answer, and the last turns as the final one."""
     labels = [event for event in events if isinstance(event, Label)]
-    turns = Timeline(events).turns
+    return replace(
+        score_turns(Timeline(events).turns, reference, uem, rules),
+        live=score(reference, labels, uem, rules),
+        live_jaccard=score_jaccard(reference, labels, uem, rules),
+        final_only=0,
+    )
+
+
+def score_turns(turns: Speech, reference: Speech, uem: Regions | None = None, rules: Rules = STRICT) -> Result:
+    """Score a final answer that has no live one."""
     true, found = (len(_annotation(speech, uem).labels()) for speech in (reference, turns))
     return Result(
-        live=score(reference, labels, uem),
-        final=score(reference, turns, uem),
+        final=score(reference, turns, uem, rules),
+        final_jaccard=score_jaccard(reference, turns, uem, rules),
         changes=score_changes(change_points(reference, uem), change_points(turns, uem)),
         true_speakers=true,
         found_speakers=found,
         miscounted=abs(found - true),
         recordings=1,
+        final_only=1,
     )
 
 
-def score(reference: Speech, hypothesis: Speech, uem: Regions | None = None) -> Errors:
+def score(reference: Speech, hypothesis: Speech, uem: Regions | None = None, rules: Rules = STRICT) -> Errors:
     """The errors within the UEM or, without one, in the whole recording."""
-    everything = [(0.0, max((span.end for span in (*reference, *hypothesis)), default=0.0))]
-    metric = pyannote("metrics.diarization").DiarizationErrorRate(collar=0.0, skip_overlap=False)
-    parts = metric.compute_components(_annotation(reference), _annotation(hypothesis), uem=_timeline(uem or everything))
+    parts = _components("DiarizationErrorRate", reference, hypothesis, uem, rules)
     return Errors(*(float(parts[name]) for name in ("total", "missed detection", "false alarm", "confusion")))
+
+
+def score_jaccard(reference: Speech, hypothesis: Speech, uem: Regions | None = None, rules: Rules = STRICT) -> Jaccard:
+    parts = _components("JaccardErrorRate", reference, hypothesis, uem, rules)
+    return Jaccard(int(parts["speaker count"]), float(parts["speaker error"]))
 
 
 def change_points(speech: Speech, uem: Regions | None = None) -> list[float]:
@@ -130,14 +181,26 @@ def pyannote(module: str) -> ModuleType:
     return import_extra(f"pyannote.{module}", "eval", "scoring")
 
 
+def _components(name: str, reference: Speech, hypothesis: Speech, uem: Regions | None, rules: Rules) -> Any:
+    """Collars lie at the reference's boundaries as they are written, also between one speaker's abutting spans."""
+    everything = [(0.0, max((span.end for span in (*reference, *hypothesis)), default=0.0))]
+    metric = getattr(pyannote("metrics.diarization"), name)()
+    scored = metric.extrude(_timeline(uem or everything), _as_written(reference), rules.collar, rules.skip_overlap)
+    return metric.compute_components(_annotation(reference), _annotation(hypothesis), uem=scored)
+
+
 def _timeline(regions: Iterable[tuple[float, float]]) -> Any:
     core = pyannote("core")
     return core.Timeline([core.Segment(start, end) for start, end in regions])
 
 
-def _annotation(speech: Speech, uem: Regions | None = None) -> Any:
-    """Each speaker's speech, joined where it touches: nobody speaks twice at once."""
+def _as_written(speech: Speech) -> Any:
     core = pyannote("core")
     records = ((core.Segment(span.start, span.end), track, span.speaker) for track, span in enumerate(speech))
-    annotation = core.Annotation.from_records(record for record in records if record[0]).support()
+    return core.Annotation.from_records(record for record in records if record[0])
+
+
+def _annotation(speech: Speech, uem: Regions | None = None) -> Any:
+    """Each speaker's speech, joined where it touches: nobody speaks twice at once."""
+    annotation = _as_written(speech).support()
     return annotation.crop(_timeline(uem)) if uem else annotation

@@ -6,31 +6,33 @@ from rich import box
 from rich.table import Column, Table
 from rich.text import Text
 
-from online_indexer.evaluation.score import CHANGE_TOLERANCE, Errors, Result
+from online_indexer.evaluation.score import CHANGE_TOLERANCE, STRICT, Errors, Jaccard, Result, Rules
 from online_indexer.output.exports import one_line
 
 FORMAT = 1
 
 
-def as_record(results: dict[str, Result]) -> dict[str, Any]:
+def as_record(results: dict[str, Result], rules: Rules = STRICT) -> dict[str, Any]:
     return {
         "format": FORMAT,
+        **vars(rules),
         "recordings": {name: _measures(result) for name, result in results.items()},
         "pooled": _measures(sum(results.values(), Result())),
     }
 
 
-def as_table(results: dict[str, Result]) -> Table:
-    figures = ("DER", "Missed", "False\nalarm", "Con-\nfused", "Speakers\nfound", "Changes\nP", "\nR")
+def as_table(results: dict[str, Result], rules: Rules = STRICT) -> Table:
+    figures = ("DER", "Missed", "False\nalarm", "Con-\nfused", "JER", "Speakers\nfound", "Changes\nP", "\nR")
+    collar = f"a collar {rules.collar:g} s wide" if rules.collar else "no collar"
     table = Table(
         Column("Recording", overflow="fold"),
         Column(no_wrap=True),
-        *(Column(header, justify="right", no_wrap=True, min_width=6) for header in figures),
+        *(Column(header, justify="right", no_wrap=True, min_width=5) for header in figures),
         box=box.SIMPLE_HEAD,
         padding=0,
         show_edge=False,
-        caption=f"Percentages, with no collar and overlap scored. P and R are the precision and recall of "
-        f"speaker changes, within {CHANGE_TOLERANCE:g} s.",
+        caption=f"Percentages, with {collar} and overlap {'skipped' if rules.skip_overlap else 'scored'}. P and R are "
+        f"the precision and recall of speaker changes, within {CHANGE_TOLERANCE:g} s.",
         caption_justify="left",
     )
     for name, result in results.items():
@@ -42,15 +44,17 @@ def as_table(results: dict[str, Result]) -> Table:
 
 
 def _add_rows(table: Table, name: str, result: Result, speakers: str, style: str = "") -> None:
-    live, final = ([f"{part:.1f}" for part in _parts(errors).values()] for errors in (result.live, result.final))
+    measures = _measures(result)
+    live, final = ([f"{part:.1f}" for part in (measures[answer] or {}).values()] for answer in ("live", "final"))
     changes = f"{result.changes.precision:.1f}", f"{result.changes.recall:.1f}"
-    table.add_row(Text(name), "live", *live, style=style)
-    table.add_row("", "final", *final, speakers, *changes, style=style)
+    if live:
+        table.add_row(Text(name), "live", *live, style=style)
+    table.add_row(Text("" if live else name), "final", *final, speakers, *changes, style=style)
 
 
-def _parts(errors: Errors) -> dict[str, float]:
+def _parts(errors: Errors, jaccard: Jaccard) -> dict[str, float]:
     seconds = {"missed": errors.missed, "false_alarm": errors.false_alarm, "confusion": errors.confusion}
-    return {"der": errors.der} | {name: errors.percent(value) for name, value in seconds.items()}
+    return {"der": errors.der} | {name: errors.percent(value) for name, value in seconds.items()} | {"jer": jaccard.jer}
 
 
 def _measures(result: Result) -> dict[str, Any]:
@@ -58,8 +62,8 @@ def _measures(result: Result) -> dict[str, Any]:
     return {
         "speech": result.final.speech,
         "truncated": result.truncated,
-        "live": _parts(result.live),
-        "final": _parts(result.final),
+        "live": None if result.final_only else _parts(result.live, result.live_jaccard),
+        "final": _parts(result.final, result.final_jaccard),
         "speakers": {"true": result.true_speakers, "found": result.found_speakers, "error": result.count_error},
         "changes": vars(changes) | {"precision": changes.precision, "recall": changes.recall},
     }

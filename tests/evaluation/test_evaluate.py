@@ -69,3 +69,34 @@ def test_refusals(tmp_path):
     assert_refused(command("evaluate", tmp_path), "a.rttm, line 2")
     shutil.copy(REFERENCE, tmp_path / "a.rttm")
     assert_refused(command("evaluate", tmp_path), "a.wav")
+
+
+def test_saved_hypotheses_score_as_the_run_that_made_them(folder, tmp_path):
+    rules = "--json", "--collar", 0.5, "--skip-overlap"
+    run = json.loads(command("evaluate", folder, *rules, "--save", tmp_path / "saved").stdout)
+    again = json.loads(command("evaluate", folder, *rules, "--hypotheses", tmp_path / "saved").stdout)
+    assert (run["format"], run["collar"], run["skip_overlap"]) == (1, 0.5, True)
+    assert run["pooled"]["speech"] == pytest.approx(32.696 - 1)
+    assert again["pooled"]["final"] == pytest.approx(run["pooled"]["final"], abs=0.01)
+    assert again["pooled"]["live"] is None
+    assert_refused(command("evaluate", folder, "--save", tmp_path / "saved"), "already exists")
+    assert_refused(command("evaluate", folder, "--save", folder / "saved"), "taken for references")
+    assert_refused(command("evaluate", folder, "--hypotheses", tmp_path, "--latency", 2), "nothing is indexed")
+
+
+@pytest.mark.filterwarnings("ignore:'uem' was approximated")
+@pytest.mark.parametrize(("collar", "skip_overlap"), [(0, False), (0.5, False), (0.25, True)])
+def test_the_figures_equal_pyannotes(shared, collar, skip_overlap):
+    from pyannote.database.util import load_rttm, load_uem
+    from pyannote.metrics.diarization import DiarizationErrorRate, JaccardErrorRate
+
+    truth, theirs = shared / "audio" / "discussions", shared / "peers" / "diart" / "latency-1s"
+    options = "--collar", collar, *["--skip-overlap"] * skip_overlap
+    pooled = json.loads(command("evaluate", truth, "--hypotheses", theirs, "--json", *options).stdout)["pooled"]
+    for name, kind in {"der": DiarizationErrorRate, "jer": JaccardErrorRate}.items():
+        metric = kind(collar=collar, skip_overlap=skip_overlap)
+        for rttm in truth.glob("*.rttm"):
+            (reference,), (hypothesis,) = load_rttm(rttm).values(), load_rttm(theirs / rttm.name).values()
+            (uem,) = load_uem(path).values() if (path := rttm.with_suffix(".uem")).exists() else [None]
+            metric(reference, hypothesis, uem=uem)
+        assert pooled["final"][name] == pytest.approx(100 * abs(metric), abs=1e-3)

@@ -48,7 +48,6 @@ def test_other_tools_dialects(saved):
         ("SPEAKER a 1 7 1 <NA> <NA> Al Bo <NA> <NA>", "underscores"),
         ("SPEAKER a 1 7 1 <NA> <NA> Al Bo <NA>", "underscores"),
         ("SPEAKER a 1 7 1 <NA> <NA> <NA> <NA>", "must name the speaker"),
-        ("SPEAKER b 1 7 1 <NA> <NA> B <NA> <NA>", "second recording"),
     ],
 )
 def test_a_bad_rttm_line_is_named(saved, line, cause):
@@ -56,10 +55,16 @@ def test_a_bad_rttm_line_is_named(saved, line, cause):
         read_rttm(saved(RTTM + line))
 
 
-@pytest.mark.parametrize(("line", "cause"), [("a 7 8", "expected"), ("a 1 8 7", "ends before"), ("b 1 7 8", "second")])
+@pytest.mark.parametrize(("line", "cause"), [("a 7 8", "expected"), ("a 1 8 7", "ends before")])
 def test_a_bad_uem_line_is_named(saved, line, cause):
     with pytest.raises(IndexerError, match=f"labels, line 3: .*{cause}"):
         read_uem(saved(UEM + line))
+
+
+def test_a_file_of_several_recordings_is_not_taken_for_one(saved):
+    for read, text in ((read_rttm, RTTM + "SPEAKER b 1 7 1 <NA> <NA> B <NA> <NA>"), (read_uem, UEM + "b 1 7 8")):
+        with pytest.raises(IndexerError, match="'b' is a second recording"):
+            read(saved(text))
 
 
 def test_an_empty_rttm_is_silence_but_an_empty_uem_is_a_mistake(saved):

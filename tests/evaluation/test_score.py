@@ -64,11 +64,11 @@ def test_the_scoreboard():
     console = Console(width=80, record=True)
     console.print(as_table(results))
     rows = [" ".join(line.split()) for line in console.export_text().splitlines()]
-    assert "[bold]a.wav live 50.0 10.0 0.0 40.0" in rows
-    assert "final 10.0 10.0 0.0 0.0 2 of 2 100.0 100.0" in rows
-    assert "final 55.0 55.0 0.0 0.0 1.00 off 100.0 50.0" in rows
+    assert "[bold]a.wav live 50.0 10.0 0.0 40.0 72.2" in rows
+    assert "final 10.0 10.0 0.0 0.0 10.0 2 of 2 100.0 100.0" in rows
+    assert "final 55.0 55.0 0.0 0.0 55.0 1.00 off 100.0 50.0" in rows
     assert as_record(results)["pooled"]["live"] == pytest.approx(
-        {"der": 75, "missed": 55, "false_alarm": 0, "confusion": 20}
+        {"der": 75, "missed": 55, "false_alarm": 0, "confusion": 20, "jer": (8 / 18 + 3) / 4 * 100}
     )
 
 
@@ -79,5 +79,5 @@ def test_diarts_output_scores_as_it_was_measured_elsewhere(shared):
         uem = read_uem(rttm.with_suffix(".uem")) if rttm.with_suffix(".uem").exists() else None
         pooled += score_events([turn(id, *span) for id, span in enumerate(found)], read_rttm(rttm), uem)
     measures = as_record({"all": pooled})["pooled"]
-    assert [round(part, 1) for part in measures["final"].values()] == [18.2, 8.2, 2.6, 7.4]
+    assert [round(part, 1) for part in measures["final"].values()][:4] == [18.2, 8.2, 2.6, 7.4]
     assert round(pooled.count_error, 2) == 1.57
