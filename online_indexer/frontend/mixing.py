@@ -3,7 +3,7 @@
 import numpy as np
 
 FRAME_SECONDS = 0.032
-BAND_EDGES_HZ = (150, 800, 2000, 3800)
+BAND_EDGES_HZ = (0, 150, 800, 2000, 3800)  # the lowest band counts towards loudness, but shows no speech
 PHASE_BINS, PHASE_TOP_HZ = 48, 7000  # frequencies at which the channels' phases are compared
 SLICE_FRAMES = 3  # over which a band's power is averaged
 SWING_SLICES = 16  # about 2 s, in which a channel with speech rises or falls
@@ -33,6 +33,7 @@ class Mixer:
         self._frames = 0.0  # in those sums
         self._own = np.zeros(channels)  # seconds left
         self._signs = np.ones(channels)
+        self._begun = False  # whether any channel has swung as speech does
         self._harmless = np.ones(channels, bool)
         self._kept = np.ones(channels, bool)
         self._weights = np.empty(0, np.float32)
@@ -72,17 +73,20 @@ class Mixer:
         return np.fft.rfft(frames * np.hanning(size).astype(np.float32))
 
     def _choose(self, spectra: np.ndarray, memory: float) -> None:
-        """Set which channels are kept. Noise is told from speech only while some channel swings."""
+        """Set which channels are kept. Before any speech, the steadiest count as noise; a pause changes nothing."""
         edges = [round(hertz * FRAME_SECONDS) for hertz in BAND_EDGES_HZ]
         bands = np.add.reduceat(np.abs(spectra[..., : edges[-1]]) ** 2, edges[:-1], axis=2) + SILENT_POWER
         slices = np.array_split(bands, max(1, bands.shape[1] // SLICE_FRAMES), axis=1)
         self._powers = np.concatenate([self._powers, [part.mean(axis=1) for part in slices]])[-SWING_SLICES:]
         highs, lows = self._powers.max(axis=0), self._powers.min(axis=0)
         audible = highs > FAINT_RATIO * highs.max(axis=1, keepdims=True)
-        swinging = (audible & (highs > SWING_RATIO * lows)).any(axis=1)
+        swings = np.where(audible, highs / lows, 1)[:, 1:].max(axis=1)
+        swinging = swings > SWING_RATIO
         peaks, now = highs.sum(axis=1), bands.mean(axis=1).sum(axis=1)
-        if swinging.any():
-            self._harmless = swinging | (peaks < FAINT_RATIO * peaks[swinging].min())
+        self._begun |= bool(swinging.any())
+        lively = swinging if self._begun else swings**2 >= swings.max()
+        if lively.any():
+            self._harmless = lively | (peaks < FAINT_RATIO * peaks[lively].min())
         clashing = self._clashes(spectra, memory) > np.where(self._kept, CLASH, CLASH_OVER)[:, None]
         kept = np.zeros_like(self._kept)
         weak = peaks < peaks.max() / OWN_RATIO
@@ -96,7 +100,7 @@ class Mixer:
     def _clashes(self, spectra: np.ndarray, memory: float) -> np.ndarray:
         """Mean over frequency of coherence² × (1 − cos phase): 0 if in phase or unrelated; (channels, channels)."""
         top = min(PHASE_TOP_HZ, 0.45 * self._rate)
-        bins = (np.linspace(BAND_EDGES_HZ[0], top, PHASE_BINS) * FRAME_SECONDS).astype(int)
+        bins = (np.linspace(BAND_EDGES_HZ[1], top, PHASE_BINS) * FRAME_SECONDS).astype(int)
         chosen = spectra[..., bins].transpose(2, 0, 1)
         units = chosen / (np.abs(chosen) + SILENT_POWER)
         self._cross = memory * self._cross + units @ units.conj().transpose(0, 2, 1)

@@ -79,9 +79,9 @@ def test_the_state_is_small_and_plain_and_a_copy_goes_on_to_the_bit(rate):
     assert np.array_equal(np.concatenate(before + after), heard(samples, rate))
 
 
-def hum(like):
+def hum(like, buzz):
     phase = 2 * np.pi * 50 / RATE * np.arange(len(like))
-    return (np.sin(phase) + 0.3 * np.sin(3 * phase) + 0.1 * np.sin(5 * phase)) * like.std()
+    return (np.sin(phase) + buzz * (np.sin(3 * phase) + np.sin(5 * phase))) * like.std()
 
 
 @pytest.mark.parametrize(
@@ -92,11 +92,12 @@ def hum(like):
         pytest.param(lambda x: [0 * x, x], id="beside silence"),
         pytest.param(lambda x: [x, noise(len(x), x.std())], id="beside hiss"),
         pytest.param(lambda x: [noise(len(x), 5 * x.std()), x], id="beside loud hiss"),
-        pytest.param(lambda x: [x, -x, hum(x)], id="inverted, beside hum"),
+        pytest.param(lambda x: [x, -x, hum(x, 0)], id="inverted, beside hum"),
+        pytest.param(lambda x: [hum(x, 0.3), x], id="beside buzz"),
     ],
 )
 def test_channels_give_the_mono_samples(speech, channels):
-    assert error_db(heard(np.stack(channels(speech), axis=1))[3 * RATE :], heard(speech)[3 * RATE :]) < -35
+    assert error_db(heard(np.stack(channels(speech), axis=1))[RATE:], heard(speech)[RATE:]) < -35
 
 
 @pytest.mark.parametrize("rate", [16000, 48000])

@@ -1,4 +1,5 @@
 import io
+import os
 import pickle
 
 import pytest
@@ -10,6 +11,7 @@ from rich.console import Console
 from online_indexer.events import End, Gap, Label, Speaker, Status, Turn
 from online_indexer.live.plain import PlainLines
 from online_indexer.live.summary import summary
+from online_indexer.output.dashboard.painter import Painter
 from online_indexer.output.dashboard.screen import screen
 from online_indexer.output.dashboard.state import State
 
@@ -162,3 +164,15 @@ def test_plain_lines_say_a_turn_once_and_again_if_it_is_relabelled():
     assert lines.after([Turn(0, 0, 6, "S1", None, 0.5)], 31) == ""
     assert lines.after([Turn(0, 0, 6, "S3", None, 1)], 32).strip().endswith("S3  corrected, was S1")
     assert lines.after([Turn(2, 31, 33, "S1", None, 1), End(33, 11, 3, 3)], 33).split() == ["31.00", "33.00", "S1"]
+
+
+def test_it_is_drawn_where_only_the_standard_descriptors_tell_their_size(tmp_path, monkeypatch):
+    def as_on_windows(descriptor):
+        if descriptor > 2:
+            raise ValueError("bad file descriptor")
+        return os.terminal_size((100, 30))
+
+    monkeypatch.setattr(os, "get_terminal_size", as_on_windows)
+    with (tmp_path / "screen").open("w", encoding="utf-8") as file, Painter(meeting(), Console(file=file)):
+        pass
+    assert "meeting.flac" in (tmp_path / "screen").read_text(encoding="utf-8")
