@@ -1,9 +1,9 @@
-"""What the indexer says. Times are seconds from the start of the stream."""
+"""What the indexer, the recogniser and the user say. Times are seconds from the start of the stream."""
 
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-LOG_FORMAT = 1
+LOG_FORMAT = 2
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,16 +65,59 @@ class Gap:
 
 @dataclass(frozen=True, slots=True)
 class End:
-    """The last event of a clean stop: seconds of stream and of talk, and the number of speakers and turns."""
+    """The indexer's last event: seconds of stream and of talk, and the number of speakers and turns.
+
+    Whoever opened the stream sets `cut_short` to the cause if the run stopped before its source was over.
+    """
 
     type: Literal["end"] = field(default="end", init=False)
     duration: float
     speech: float
     speakers: int
     turns: int
+    cut_short: str | None = None
 
 
-Event = Start | Label | Turn | Speaker | Gap | End
+@dataclass(frozen=True, slots=True)
+class Word:
+    """A recognised word. `text` begins with a space if one parts it from the word before. The turns say whose it is."""
+
+    type: Literal["word"] = field(default="word", init=False)
+    start: float
+    end: float
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
+class Transcript:
+    """The words that follow were added afterwards, from `source`, and take the place of any before."""
+
+    type: Literal["transcript"] = field(default="transcript", init=False)
+    source: str
+    format: int = LOG_FORMAT  # the log's first line may be older
+
+
+@dataclass(frozen=True, slots=True)
+class Edit:
+    """A user's correction, which holds over whatever the machine said. `output.edits` makes valid ones.
+
+    name: `speaker` is called `name`. merge: `speaker` becomes `into`. assign: from `start` to `end`, the speech of
+    `speaker`, or of everyone, goes to `into`, who is new if there is a `name`. text: the words from `start` to `end`
+    become `text`. undo: the last edit that still holds is taken back.
+    """
+
+    type: Literal["edit"] = field(default="edit", init=False)
+    action: Literal["name", "merge", "assign", "text", "undo"]
+    speaker: str | None = None
+    into: str | None = None
+    name: str | None = None
+    start: float = 0.0
+    end: float = 0.0
+    text: str | None = None
+    format: int = LOG_FORMAT  # the log's first line may be older
+
+
+Event = Start | Label | Turn | Speaker | Gap | End | Word | Transcript | Edit
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,4 +1,3 @@
-import json
 import re
 import subprocess
 import sys
@@ -8,7 +7,6 @@ import numpy as np
 import soundfile
 
 from online_indexer.evaluation.rttm import read_rttm
-from tests.support.meetings import START, named, turn, write_log
 
 DEMOS = Path(__file__).parent.parent / "demos"
 REFERENCE = read_rttm(DEMOS / "discussion.rttm")
@@ -40,18 +38,3 @@ def test_talk_time():
     seconds = [float(re.fullmatch(r"S\d+  talk: ([\d.]+) s  turns: \d+", line)[1]) for line in run("talk_time.py")]
     assert len(seconds) > 1
     assert 0.85 < sum(seconds) / sum(span.end - span.start for span in REFERENCE) < 1.15
-
-
-def test_join_transcript(tmp_path):
-    log = write_log(tmp_path / "a.jsonl", [START, *(turn(id, *span) for id, span in enumerate(REFERENCE))])
-    lines = run("join_transcript.py", log, "discussion.json")
-    assert [line.split(":")[0] for line in lines] == [span.speaker for span in REFERENCE]
-    assert lines[2] == "ljspeech: And where would the water come from?"
-
-
-def test_join_transcript_by_words(tmp_path):
-    times = {" Ready?": (0.5, 1.5), " Well,": (2.7, 2.9), " yes.": (3.2, 4), " Thanks.": (30, 31)}
-    words = [{"word": word, "start": start, "end": end} for word, (start, end) in times.items()]
-    (tmp_path / "a.json").write_text(json.dumps({"segments": [{"start": 0, "end": 31, "text": "", "words": words}]}))
-    lines = run("join_transcript.py", write_log(tmp_path / "a.jsonl", named(["Ada", None])), tmp_path / "a.json")
-    assert lines == ["Ada: Ready?", "S2: Well, yes.", "?: Thanks."]

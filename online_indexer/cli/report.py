@@ -1,8 +1,8 @@
 """`online-indexer report`."""
 
-from functools import partial
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
@@ -13,6 +13,9 @@ from online_indexer.output.log import read_log
 from online_indexer.output.timeline import Timeline
 from online_indexer.runtime.errors import IndexerError
 
+if TYPE_CHECKING:
+    from online_indexer.output.report.soundtrack import Soundtrack
+
 
 def report(
     log: Annotated[Path, Argument(metavar="LOG", help="A file written by --log.")],
@@ -21,18 +24,26 @@ def report(
         Path | None,
         Option("--audio", metavar="FILE", help="Put this recording into the page, so that a click plays a turn."),
     ] = None,
+    read_only: Annotated[
+        bool, Option("--read-only", help="For passing on: the page holds only what it shows, and cannot be corrected.")
+    ] = False,
 ) -> None:
-    """Turn a log into one HTML page: a timeline, talk shares, longest turns and who follows whom."""
+    """Turn a log into one HTML page: a timeline, talk shares and the transcript, to read and to correct."""
     from online_indexer.output.report.page import page
 
     if out.suffix.lower() not in (".html", ".htm"):
         raise IndexerError(f"a browser would not open {out}: end its name with .html")
     timeline = read_log(log)
-    files.write(out, page(timeline, log.stem, partial(_encode, audio, timeline) if audio else None))
+    content = None if read_only else log.read_bytes()
+
+    def parts() -> Iterator[str]:  # so that a name that is taken is refused before the slow part
+        yield from page(timeline, log.stem, content, _encode(audio, timeline) if audio else None)
+
+    files.write(out, parts())
     note_missing_end(log, timeline)
 
 
-def _encode(path: Path, timeline: Timeline) -> bytes:
+def _encode(path: Path, timeline: Timeline) -> "Soundtrack":
     from online_indexer.audio.file import AudioFile
     from online_indexer.output.recording import check_recording
     from online_indexer.output.report.soundtrack import check_length, soundtrack

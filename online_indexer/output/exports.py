@@ -1,14 +1,14 @@
-"""A timeline's turns in other programs' formats. Whatever a name holds, it stays text."""
+"""A timeline's turns and words in other programs' formats. Whatever a name holds, it stays text."""
 
 import csv as csv_format
-import html
 import io
+import json
 import re
-from collections.abc import Callable
 
+from online_indexer.output.names import called, distinct_names, one_line
 from online_indexer.output.timeline import Timeline
+from online_indexer.output.transcript import paragraphs, sentences, spoken_words, text_of
 
-_BREAKS = re.compile(r"[\s\x00-\x1f\x7f-\x9f]+")  # white space and control characters
 # pyannote reads RTTM with pandas, which takes these words for a missing value.
 _MISSING = re.compile(r"<NA>|NA|#NA|#?N/A|#N/A_N/A|n/a|NULL|null|None|-?(NaN|nan|1\.#IND|1\.#QNAN)|")
 
@@ -37,36 +37,30 @@ def csv(timeline: Timeline) -> str:
     return text if text.isascii() else "\N{BYTE ORDER MARK}" + text  # without it, Excel garbles accents
 
 
-def vtt(timeline: Timeline) -> str:
-    """WebVTT captions that show who is speaking."""
-    names = {speaker: html.escape(name, quote=False) for speaker, name in distinct_names(timeline).items()}
-    return "WEBVTT\n" + "".join(
-        f"\n{_timestamp(turn.start)} --> {_timestamp(turn.end)}\n<v {names[turn.speaker]}>{names[turn.speaker]}</v>\n"
-        for turn in timeline.turns
-    )
-
-
 def txt(timeline: Timeline) -> str:
     """An Audacity label track."""
     names = distinct_names(timeline)
     return "".join(f"{turn.start:.6f}\t{turn.end:.6f}\t{names[turn.speaker]}\n" for turn in timeline.turns)
 
 
-def one_line(text: str) -> str:
-    return _BREAKS.sub(" ", text).strip()
-
-
-def distinct_names(timeline: Timeline, spell: Callable[[str], str] = one_line) -> dict[str, str]:
-    """What to call each speaker. If two would be spelled alike, the later one gets its label too: "Ada (S3)"."""
-    names: dict[str, str] = {}
-    taken = {""}
-    for speaker in sorted(timeline.totals, key=lambda speaker: bool(timeline.name_of(speaker))):  # the unnamed first
-        name = spell(timeline.name_of(speaker) or speaker)
-        while name in taken:
-            name = spell(f"{name} ({speaker})")
-        names[speaker] = name
-        taken.add(name)
-    return names
+def whisperx(timeline: Timeline) -> str:
+    """JSON in WhisperX's shape: a segment per sentence or, in a log without words, an empty one per turn."""
+    names = distinct_names(timeline)
+    segments = [
+        {
+            "start": sentence[0].start,
+            "end": sentence[-1].end,
+            "speaker": (who := called(sentence[0].speaker, names)),
+            "text": text_of(sentence),
+            "words": [{"word": w.text.strip(), "start": w.start, "end": w.end, "speaker": who} for w in sentence],
+        }
+        for paragraph in paragraphs(spoken_words(timeline))
+        for sentence in sentences(paragraph)
+    ] or [
+        {"start": turn.start, "end": turn.end, "speaker": names[turn.speaker], "text": "", "words": []}
+        for turn in timeline.turns
+    ]
+    return json.dumps({"segments": segments}, ensure_ascii=False) + "\n"
 
 
 def _rttm_field(text: str) -> str:
@@ -80,8 +74,3 @@ def _cell(text: str) -> str:
     Where the list separator is a semicolon, each semicolon starts a cell too.
     """
     return re.sub(r"(^|;)(?=[ \"]*[=+\-@])", r"\1'", one_line(text))
-
-
-def _timestamp(seconds: float) -> str:
-    minutes, milliseconds = divmod(round(seconds * 1000), 60_000)
-    return f"{minutes // 60:02}:{minutes % 60:02}:{milliseconds / 1000:06.3f}"

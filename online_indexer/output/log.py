@@ -2,12 +2,13 @@
 
 import json
 import os
-from dataclasses import asdict, fields
+from collections.abc import Iterable
+from dataclasses import MISSING, asdict, fields
 from pathlib import Path
 from typing import Any, Literal, get_args, get_origin
 
-from online_indexer.events import LOG_FORMAT, Event, Gap, Label, Start, Turn
-from online_indexer.output.files import read_lines
+from online_indexer.events import LOG_FORMAT, Edit, End, Event, Gap, Label, Speaker, Start, Transcript, Turn, Word
+from online_indexer.output import edits, files
 from online_indexer.output.timeline import Timeline
 from online_indexer.runtime.errors import IndexerError
 
@@ -18,32 +19,59 @@ _KINDS = {kind.__name__.lower(): kind for kind in get_args(Event)}
 
 def to_line(event: Event) -> str:
     """The event as a line of ASCII, so that a line cut anywhere is still text."""
-    return json.dumps(asdict(event), default=os.fspath) + "\n"
+    record = asdict(event)
+    if isinstance(event, End) and event.cut_short is None:
+        del record["cut_short"]
+    return json.dumps(record, default=os.fspath) + "\n"
+
+
+def append_to_log(path: Path | str, events: Iterable[Event]) -> None:
+    """Add edits, or a `Transcript` and its words, whole or not at all. A log that gains words becomes private."""
+    events = list(events)
+    files.append(path, "".join(map(to_line, events)), private=any(isinstance(event, Word) for event in events))
 
 
 def read_log(path: Path | str) -> Timeline:
-    """Fold a log into a timeline. A last line that a crash has torn is left out, and `.end` is then None."""
+    """Fold a log into a timeline. A line that a crash has torn is left out."""
     timeline = Timeline()
     empty = True
-    lines = read_lines(path)
-    for place, line in lines:
+    torn: IndexerError | None = None  # raised unless the line is the last, but for what was appended afterwards
+    for place, line in files.read_lines(path):
         try:
             record = json.loads(line)
         except (ValueError, RecursionError):
-            if not empty and timeline.end is None and _unfinished(line) and next(lines, None) is None:
-                break
-            raise IndexerError(f"{place}: not a JSON event; mend the line, or give a file written by --log") from None
+            fault = IndexerError(f"{place}: not a JSON event; mend the line, or give a file written by --log")
+            if empty or torn or not _unfinished(line):
+                raise torn or fault from None
+            torn = fault
+            continue
         try:
-            event = _event(record)
-        except ValueError as error:
-            raise IndexerError(f"{place}: {error}") from None
-        if timeline.end or (isinstance(event, Start) and not empty):
-            raise IndexerError(f"{place}: a second log begins here; give each log a file of its own")
+            event = _checked(_event(record), timeline, empty)
+        except (ValueError, IndexerError) as error:
+            raise torn or IndexerError(f"{place}: {error}") from None
+        if torn and not isinstance(event, Edit | Transcript):
+            raise torn
         timeline.apply(event)
-        empty = False
+        empty, torn = False, None
     if empty:
         raise IndexerError(f"{path} holds no events: give a file written by --log")
     return timeline
+
+
+def _checked(event: Event, timeline: Timeline, first: bool) -> Event:
+    """The event, if it may come next. After the end, news of a speaker is a user's edit."""
+    match event:
+        case Speaker(state="named") if timeline.end:
+            return edits.name(timeline, event.speaker, event.name or "")
+        case Speaker(state="merged") if timeline.end:
+            return edits.merge(timeline, event.speaker, event.into or "")
+        case Edit():
+            edits.check(timeline, event)
+        case Word() | Transcript():
+            pass
+        case _ if timeline.end or (isinstance(event, Start) and not first):
+            raise ValueError("a second log begins here; give each log a file of its own")
+    return event
 
 
 def _unfinished(line: str) -> bool:
@@ -52,15 +80,18 @@ def _unfinished(line: str) -> bool:
 
 
 def _event(record: Any) -> Event:
-    kind = _KINDS.get(str(record.get("type"))) if isinstance(record, dict) else None
+    record = record if isinstance(record, dict) else {}
+    if isinstance(version := record.get("format"), int | float) and version > LOG_FORMAT:
+        raise ValueError(f"the log has format {version}, and this version reads {LOG_FORMAT}; upgrade online-indexer")
+    kind = _KINDS.get(str(record.get("type")))
     if kind is None:
         raise ValueError(f'expected an object whose "type" is one of {", ".join(_KINDS)}; mend or remove the line')
-    if kind is Start and isinstance(version := record.get("format"), int | float) and version > LOG_FORMAT:
-        raise ValueError(f"the log has format {version}, and this version reads {LOG_FORMAT}; upgrade online-indexer")
 
     values = {}
     for field in fields(kind):
         value = record.get(field.name)
+        if value is None and field.default is not MISSING:
+            continue
         if field.type is int and isinstance(value, float) and value.is_integer():
             value = int(value)  # as pandas writes a column with holes
         if not _fits(value, field.type):
@@ -70,7 +101,7 @@ def _event(record: Any) -> Event:
             values[field.name] = value
 
     event = kind(**values)
-    if isinstance(event, Label | Turn | Gap) and event.end < event.start:
+    if isinstance(event, Label | Turn | Gap | Word | Edit) and event.end < event.start:
         raise ValueError(f'"end" ({event.end}) is before "start" ({event.start}); mend or remove the line')
     return event
 

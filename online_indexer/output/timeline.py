@@ -1,32 +1,44 @@
 """The answer so far: a fold over events, whether they come live or from a log."""
 
-from bisect import bisect_left, bisect_right
+from bisect import insort
 from collections.abc import Iterable
-from typing import NamedTuple
+from dataclasses import replace
+from typing import TYPE_CHECKING, NamedTuple, Self
 
-from online_indexer.events import End, Event, Gap, Label, Speaker, Start, Turn
+from online_indexer.events import Edit, End, Event, Gap, Label, Speaker, Start, Transcript, Turn, Word
+from online_indexer.output.names import distinct_names
+from online_indexer.output.turns import ABUTTING as ABUTTING
+from online_indexer.output.turns import Lane, Totals, by_end, by_start, reassigned, without_self_overlap
+from online_indexer.runtime.extras import import_extra
 
-ABUTTING = 0.002  # seconds; one speaker's turns that lie this close count as one
+if TYPE_CHECKING:
+    import numpy as np
+    from pyannote.core import Annotation
 
 
-class Totals(NamedTuple):
-    """How long a speaker has talked, and how often."""
+class _Before(NamedTuple):
+    """What an edit changed, as it was. A turn that the edit made is None."""
 
-    seconds: float
-    turns: int
+    turns: dict[int, Turn | None]
+    names: dict[str, str | None]
+    embeddings: "dict[str, np.ndarray]"
 
 
 class Timeline:
-    """The last version of every turn. What a live screen asks of it costs no more as the stream grows."""
+    """The last version of every turn, corrected by the edits. What a live screen asks costs no more as it grows."""
 
     def __init__(self, events: Iterable[Event] = ()) -> None:
         self.start: Start | None = None
         self.end: End | None = None
         self.gaps: list[Gap] = []
         self.duration = 0.0
+        self.words: list[Word] = []  # as recognised, by start; `transcript.spoken_words` adds speakers and edits
+        self.edits: list[Edit] = []  # those that hold, oldest first
+        self.embeddings: dict[str, np.ndarray] = {}  # by speaker, if the timeline's maker gives them; never logged
         self._turns: dict[int, Turn] = {}
-        self._lanes: dict[str, _Lane] = {}
+        self._lanes: dict[str, Lane] = {}
         self._names: dict[str, str | None] = {}
+        self._before: list[_Before] = []  # one for each of `edits`
         for event in events:
             self.apply(event)
 
@@ -34,22 +46,32 @@ class Timeline:
         match event:
             case Start():
                 self.start = event
-            case Turn():
-                self._replace(event)
-            case Speaker() if event.name or event.state in ("recognised", "named"):
-                self._names[event.speaker] = event.name
+            case Turn() | Speaker():
+                edits = [self._undo() for _ in range(len(self.edits))]  # they hold over what the machine says later
+                self._revise(event)
+                for edit in reversed(edits):
+                    self._edit(edit)
             case Gap():
                 self.gaps.append(event)
             case End():
                 self.end = event
                 self.duration = max(self.duration, event.duration)
-        if isinstance(event, Label | Turn | Gap):
+            case Transcript():
+                self.words = []
+            case Word():
+                insort(self.words, event, key=lambda word: word.start)
+            case Edit(action="undo"):
+                if self.edits:
+                    self._undo()
+            case Edit():
+                self._edit(event)
+        if isinstance(event, Label | Turn | Gap) or (isinstance(event, Word) and not self.end):
             self.duration = max(self.duration, event.end)
 
     @property
     def turns(self) -> list[Turn]:
         """All turns, by start."""
-        return sorted(self._turns.values(), key=_by_start)
+        return sorted(self._turns.values(), key=by_start)
 
     @property
     def totals(self) -> dict[str, Totals]:
@@ -64,65 +86,110 @@ class Timeline:
     def between(self, start: float, end: float) -> list[Turn]:
         """The turns that overlap a stretch of time, by start. Nothing earlier than the stretch is looked at."""
         later = (turn for lane in self._lanes.values() for turn in lane.ending_after(start))
-        return sorted((turn for turn in later if turn.start < end), key=_by_start)
+        return sorted((turn for turn in later if turn.start < end), key=by_start)
 
     def latest(self, count: int) -> list[Turn]:
         """The `count` turns that ended last, oldest first."""
         if count < 1:
             return []
-        recent = sorted((turn for lane in self._lanes.values() for turn in lane.turns[-count:]), key=_by_end)
-        return sorted(recent[-count:], key=_by_start)
+        recent = sorted((turn for lane in self._lanes.values() for turn in lane.turns[-count:]), key=by_end)
+        return sorted(recent[-count:], key=by_start)
 
-    def _replace(self, turn: Turn) -> None:
-        if old := self._turns.get(turn.id):
+    def unedited(self) -> "Timeline":
+        """The turns and names as the machine gave them."""
+        if not self.edits:
+            return self
+        turns: dict[int, Turn | None] = dict(self._turns)
+        for before in reversed(self._before):
+            turns |= before.turns
+        machine = Timeline(filter(None, turns.values()))
+        machine._names = dict(self._before[0].names)
+        return machine
+
+    def to_annotation(self, uri: str | None = None) -> "Annotation":
+        """A track per turn, labelled with the speaker's name, or label if there is none."""
+        core = import_extra("pyannote.core", "eval", "an Annotation")
+        annotation, names = core.Annotation(uri=uri), distinct_names(self)
+        for turn in self.turns:
+            annotation[core.Segment(turn.start, turn.end), turn.id] = names[turn.speaker]
+        return annotation
+
+    @classmethod
+    def from_annotation(cls, annotation: "Annotation") -> Self:
+        """A finished timeline with a turn per track, of confidence 1. The labels become the speakers."""
+        tracks = enumerate(annotation.itertracks(yield_label=True), start=1)
+        timeline = cls(Turn(id, float(s.start), float(s.end), str(label), None, 1.0) for id, (s, *_, label) in tracks)
+        speech = sum(totals.seconds for totals in timeline.totals.values())
+        timeline.apply(End(timeline.duration, speech, len(timeline.totals), len(timeline.turns)))
+        return timeline
+
+    def _revise(self, event: Turn | Speaker) -> None:
+        match event:
+            case Turn():
+                self._put(event.id, event)
+                if event.name:
+                    self._names[event.speaker] = event.name
+            case Speaker(state="merged", into=str(into)) if into != event.speaker:
+                self._pool_embeddings(event.speaker, into)
+                self._names.pop(event.speaker, None)  # the label may go to someone else
+                for turn in list(self._lanes.get(event.speaker, Lane()).turns):
+                    self._put(turn.id, replace(turn, speaker=into, name=self.name_of(into)))
+            case Speaker() if event.name or event.state in ("recognised", "named"):
+                self._names[event.speaker] = event.name
+
+    def _edit(self, edit: Edit) -> None:
+        """report/meeting.js does the same in the page."""
+        before = _Before({}, dict(self._names), dict(self.embeddings))
+        self.edits.append(edit)
+        self._before.append(before)
+        turns = list(self._turns.values())
+        match edit:
+            case Edit(action="name", speaker=str(changed)):
+                self._names[changed] = edit.name
+            case Edit(action="merge", speaker=str(speaker), into=str(changed)):
+                self._pool_embeddings(speaker, changed)
+                name = self._names.pop(speaker, None)
+                self._names[changed] = edit.name or self.name_of(changed) or name
+                turns = [replace(turn, speaker=changed) if turn.speaker == speaker else turn for turn in turns]
+            case Edit(action="assign", into=str(changed)):
+                self._names[changed] = edit.name or self.name_of(changed)
+                turns = reassigned(turns, edit.start, edit.end, edit.speaker, changed)
+            case _:
+                return
+        name = self.name_of(changed)
+        after = {
+            turn.id: replace(turn, name=name) if turn.speaker == changed and turn.name != name else turn
+            for turn in (turns if edit.action == "name" else without_self_overlap(turns, changed))
+        }
+        for id in self._turns.keys() | after.keys():
+            if self._turns.get(id) is not after.get(id):
+                before.turns[id] = self._turns.get(id)
+                self._put(id, after.get(id))
+
+    def _undo(self) -> Edit:
+        turns, self._names, embeddings = self._before.pop()
+        for id, turn in turns.items():
+            self._put(id, turn)
+        if self.edits[-1].action == "merge":
+            self.embeddings |= embeddings
+        return self.edits.pop()
+
+    def _pool_embeddings(self, speaker: str, into: str) -> None:
+        """The mean of the two, weighted by talk time, scaled to the mean of their lengths so that units stay units."""
+        if (moved := self.embeddings.pop(speaker, None)) is None:
+            return
+        kept = self.embeddings.get(into, moved)
+        own, other = (self._lanes.get(each, Lane()).totals.seconds for each in (speaker, into))
+        share = own / (own + other) if own + other else 0.5
+        mean = share * moved + (1 - share) * kept
+        moved_length, kept_length, length = (float(vector @ vector) ** 0.5 for vector in (moved, kept, mean))
+        self.embeddings[into] = mean * ((share * moved_length + (1 - share) * kept_length) / (length or 1))
+
+    def _put(self, id: int, turn: Turn | None) -> None:
+        if old := self._turns.pop(id, None):
             self._lanes[old.speaker].remove(old)
             if not self._lanes[old.speaker].turns:
                 del self._lanes[old.speaker]
-        self._turns[turn.id] = turn
-        self._lanes.setdefault(turn.speaker, _Lane()).add(turn)
-        if turn.name:
-            self._names[turn.speaker] = turn.name
-
-
-class _Lane:
-    """One speaker's turns, ordered by their ends, with running totals."""
-
-    def __init__(self) -> None:
-        self.turns: list[Turn] = []
-        self._seconds = 0.0
-        self._joints = 0
-
-    @property
-    def totals(self) -> Totals:
-        return Totals(round(self._seconds, 6), len(self.turns) - self._joints)
-
-    def ending_after(self, time: float) -> list[Turn]:
-        return self.turns[bisect_right(self.turns, time, key=lambda turn: turn.end) :]
-
-    def add(self, turn: Turn) -> None:
-        place = bisect_left(self.turns, _by_end(turn), key=_by_end)
-        self.turns.insert(place, turn)
-        self._seconds += turn.end - turn.start
-        self._joints += self._joints_made_by(place)
-
-    def remove(self, turn: Turn) -> None:
-        place = bisect_left(self.turns, _by_end(turn), key=_by_end)
-        self._joints -= self._joints_made_by(place)
-        self._seconds -= turn.end - turn.start
-        del self.turns[place]
-
-    def _joints_made_by(self, place: int) -> int:
-        """How many more turns abut with the turn at `place` than without it."""
-        return self._abut(place - 1, place) + self._abut(place, place + 1) - self._abut(place - 1, place + 1)
-
-    def _abut(self, first: int, second: int) -> bool:
-        exist = first >= 0 and second < len(self.turns)
-        return exist and self.turns[second].start - self.turns[first].end <= ABUTTING
-
-
-def _by_start(turn: Turn) -> tuple[float, int]:
-    return turn.start, turn.id
-
-
-def _by_end(turn: Turn) -> tuple[float, int]:
-    return turn.end, turn.id
+        if turn:
+            self._turns[id] = turn
+            self._lanes.setdefault(turn.speaker, Lane()).add(turn)

@@ -5,7 +5,7 @@ import pytest
 from pyannote.database.util import load_rttm
 
 from online_indexer.evaluation.rttm import read_rttm
-from online_indexer.output import exports
+from online_indexer.output import exports, subtitles
 from online_indexer.output.timeline import Timeline
 from tests.support.browser import chromium
 from tests.support.meetings import AWKWARD_NAMES, SAMPLE_LOG, assert_refused, named, turn
@@ -39,7 +39,9 @@ def test_a_killed_run_is_exported_with_a_remark(tmp_path):
 def test_refusals_leave_the_files_as_they_were(tmp_path):
     (tmp_path / "a.csv").write_text("mine")
     assert_refused(command("export", SAMPLE_LOG, tmp_path / "a.csv"), "already exists")
-    assert_refused(command("export", SAMPLE_LOG, tmp_path / "a.srt"), ".rttm, .csv, .vtt, .txt")
+    assert_refused(
+        command("export", SAMPLE_LOG, tmp_path / "a.pdf"), ".md, .docx, .srt, .vtt, .json, .rttm, .csv, .txt"
+    )
     assert_refused(command("export", tmp_path / "a.csv", tmp_path / "b.csv"), "a.csv, line 1")
     assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [("a.csv", "mine")]
 
@@ -88,7 +90,7 @@ def test_a_browser_reads_the_webvtt():
                 await new Promise((resolve, reject) => { track.onload = resolve; track.onerror = reject; });
                 return [...track.track.cues].map((cue) => [cue.startTime, cue.endTime, cue.getCueAsHTML().textContent]);
             }""",
-            exports.vtt(timeline),
+            subtitles.vtt(timeline),
         )
     names = [*AWKWARD_NAMES, "two lines"]
     assert cues == [*([3 * i, 3 * i + 2, name] for i, name in enumerate(names)), [3600, 36000.25, "S99"]]

@@ -48,7 +48,7 @@ def test_what_is_written_is_read_back(tmp_path):
 
 def test_a_line_begins_with_its_type_and_may_hold_paths():
     line = to_line(replace(START, settings={"model": Path("mine.npz")}))
-    assert line.startswith('{"type": "start", "format": 1,')
+    assert line.startswith('{"type": "start", "format": 2,')
     assert json.loads(line)["settings"] == {"model": "mine.npz"}
 
 
@@ -109,14 +109,14 @@ def test_a_mistyped_last_line_is_not_taken_for_a_torn_one(read):
         read(SAMPLE.replace("4}", "4,}"))
 
 
-def test_nothing_may_follow_the_end(read):
+def test_no_turn_may_follow_the_end(read):
     with pytest.raises(IndexerError, match="line 15: a second log"):
         read(SAMPLE + to_line(turn(1, 0, 1, "S9")))
 
 
 def test_a_newer_format_is_refused_before_its_fields_are_looked_at(read):
-    with pytest.raises(IndexerError, match=r"format 2.*upgrade"):
-        read('{"type": "start", "format": 2}\n')
+    with pytest.raises(IndexerError, match=r"format 3.*upgrade"):
+        read('{"type": "start", "format": 3}\n')
 
 
 def test_what_is_no_log_is_refused(read, tmp_path):
@@ -135,6 +135,7 @@ def test_only_new_files_are_written(tmp_path):
     with pytest.raises(IndexerError, match="already exists"):
         files.write(tmp_path / "a.txt", ["second"])
     assert (tmp_path / "a.txt").read_text() == "first"
+    assert (tmp_path / "a.txt").stat().st_mode & 0o777 == 0o600
     with pytest.raises(IndexerError, match="cannot write"):
         files.create(tmp_path / "missing" / "a.txt")
 

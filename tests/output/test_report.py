@@ -11,8 +11,7 @@ from scipy.signal import correlate
 
 from online_indexer.events import End, Gap
 from online_indexer.runtime.bundled import bundled
-from tests.support.browser import chromium
-from tests.support.meetings import AWKWARD_NAMES, START, assert_refused, long_meeting, named, turn, write_log
+from tests.support.meetings import AWKWARD_NAMES, START, assert_refused, long_meeting, named, turn
 from tests.support.recordings import recording_of
 from tests.support.speech import command
 
@@ -30,40 +29,6 @@ MEETING = [
 ]
 
 
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as browser:
-        yield browser
-
-
-@pytest.fixture
-def make(tmp_path):
-    def make(events, *options):
-        return command("report", write_log(tmp_path / "monday.jsonl", events), tmp_path / "a.html", *options)
-
-    return make
-
-
-@pytest.fixture
-def show(browser, make, tmp_path):
-    """Open a report. Afterwards, the page must have had no error and have asked for nothing but itself."""
-    page = browser.new_page(offline=True)
-    faults, requests = [], []
-    page.on("pageerror", lambda error: faults.append(error))
-    page.on("console", lambda message: faults.append(message.text))
-    page.on("request", lambda request: requests.append(request.url))
-
-    def show(events, *options):
-        assert make(events, *options).returncode == 0
-        page.goto((tmp_path / "a.html").as_uri())
-        return page
-
-    yield show
-    page.close()
-    assert faults == []
-    assert [url for url in requests if not url.startswith("blob:")] == [(tmp_path / "a.html").as_uri()]
-
-
 def rows(page, table):
     return [" ".join(row.split()) for row in page.locator(f"#{table} tbody tr").all_inner_texts()]
 
@@ -74,15 +39,16 @@ def embedded(path):
 
 
 def test_the_figures(show):
-    page = show(MEETING)
+    page = show(MEETING, "--read-only")
     assert page.locator("#figures dd").all_inner_texts() == ["25.0 s", "20.0 s", "3", "5"]
     assert rows(page, "shares") == ["S1 60% 12.0 s 2 6.0 s", "S3 25% 5.0 s 1 5.0 s", "Ada 15% 3.0 s 2 1.5 s"]
     assert rows(page, "longest")[:2] == ["S1 9.0 s 0:00", "S3 5.0 s 0:16"]
     assert rows(page, "successions") == ["S1 – 1 1", "S3 0 – 1", "Ada 1 0 –"]
-    expect(page.locator(".notice")).to_have_text(re.compile("1.0 s of audio was lost"))
+    expect(page.locator(".notice")).to_have_text(re.compile("1.0 s of audio was lost.*0:21 to 0:22: paused"))
     expect(page.locator("#play")).to_be_hidden()
     assert "planning.flac" in page.content()
     assert "recordings/" not in page.content()
+    assert page.locator("#log").count() == 0
 
 
 def test_a_turn_is_drawn_at_its_time_beside_its_speaker(show):
@@ -96,6 +62,7 @@ def test_a_turn_is_drawn_at_its_time_beside_its_speaker(show):
 
 def test_everything_by_keyboard(show):
     page = show(MEETING)
+    page.focus("#merge")
     steps = ["Tab", "Tab", "Tab", "ArrowRight", "ArrowUp", "End", "ArrowDown", "ArrowDown", "ArrowLeft", "Home"]
     visited = []
     for key in steps:
@@ -118,7 +85,7 @@ def test_three_hours_can_be_zoomed_down_to_a_turn(show):
     last = page.locator(f"#turn-{events[-2].id}")
     expect(last).to_be_in_viewport()
     assert last.bounding_box()["width"] > 20
-    expect(page.locator(".tick").last).to_have_text(re.compile(r"^(2:59:5|3:00:0)"))
+    expect(page.locator("#axis .tick").last).to_have_text(re.compile(r"^(2:59:5|3:00:0)"))
 
 
 def test_names_stay_text(show):
@@ -135,7 +102,9 @@ def test_a_run_killed_before_anyone_spoke(show):
     page = show([START], "--audio", DEMO)
     page.keyboard.press("ArrowRight")
     page.keyboard.press("+")
-    expect(page.locator(".notice")).to_have_text([re.compile("Nobody spoke"), re.compile("without a clean end")])
+    expect(page.locator(".notice")).to_contain_text(
+        [re.compile("cannot tell whether"), re.compile("without a clean end")]
+    )
 
 
 def test_a_click_plays_the_turn_and_no_more(show, tmp_path):
@@ -184,3 +153,78 @@ def test_refusals_leave_no_page(make, tmp_path):
     (tmp_path / "a.html").write_text("mine")
     assert_refused(make(MEETING), "already exists")
     assert (tmp_path / "a.html").read_text() == "mine"
+
+
+def test_a_log_without_turns_claims_no_more_than_it_knows(show):
+    for events, notice in [
+        ([Gap(0, 30, "paused"), End(30, 0, 0, 0)], "No audio was heard"),
+        ([Gap(0, 10, "paused"), End(30, 0, 0, 0)], "No speech was found in the 0:20 that was heard"),
+    ]:
+        expect(show([START, *events]).locator(".notice").first).to_contain_text(notice)
+
+
+def test_a_run_that_was_cut_short_says_so(show, tmp_path):
+    page = show([*MEETING[:-1], End(25, 20, 3, 5, "the disk is full")])
+    expect(page.locator(".notice").first).to_have_text("The run was cut short at 0:25: the disk is full.")
+    expect(page.locator("dt").first).to_have_text("Length, cut short")
+    page = show(MEETING, "--audio", recording_of(MEETING, tmp_path / "a.wav", seconds=40))
+    expect(page.locator(".notice").first).to_contain_text("The recording goes on after 0:25")
+
+
+def test_a_turn_after_the_recording_s_end_plays_nothing(show, tmp_path):
+    page = show(MEETING, "--audio", recording_of(MEETING, tmp_path / "a.wav", seconds=21))
+    page.click("#turn-6")
+    expect(page.locator("#chosen")).to_have_text("The recording ends at 0:21, before this.")
+    expect(page.locator("audio")).to_have_js_property("paused", True)
+
+
+def test_an_interjection_does_not_take_the_floor(show):
+    page = show([START, turn(1, 0, 10, "S1"), turn(2, 3, 4, "S2"), turn(3, 11, 15, "S3"), End(15, 15, 3, 3)])
+    assert rows(page, "successions") == ["S1 – 1 0", "S3 0 – 0", "S2 0 0 –"]
+
+
+@pytest.mark.parametrize(("media", "width"), [("screen", 1280), ("screen", 360), ("print", 700)])
+def test_nothing_is_cut_off(show, media, width):
+    page = show(named([f"Maximiliane Featherstonehaugh-Cholmondeley {number}" for number in range(24)]))
+    page.keyboard.press("+")
+    page.set_viewport_size({"width": width, "height": 800})
+    page.emulate_media(media=media)
+    overflowing = """(all) => all.filter((each) => each.scrollWidth > each.clientWidth + 1).map((each) => each.id)"""
+    assert page.locator("html, section, table, th, .who").evaluate_all(overflowing) == []
+    ticks = page.locator(".tick:visible")
+    assert ticks.count() >= 2
+    if media == "print":
+        assert (ticks.first.inner_text(), ticks.last.inner_text()) == ("0:00", "1:00")
+        assert page.locator("#track").bounding_box()["width"] < width
+    colours = page.locator(".turn").evaluate_all("(all) => all.map((each) => getComputedStyle(each).backgroundColor)")
+    assert len(set(colours)) == 24
+
+
+def test_play_keeps_to_the_chosen_turn_also_after_a_pause(show, tmp_path):
+    page = show(MEETING, "--audio", recording_of(MEETING, tmp_path / "a.wav"))
+    audio = page.locator("audio")
+    for key in ["ArrowRight"] * 3:
+        page.keyboard.press(key)
+    audio.evaluate("(audio) => audio.addEventListener('playing', () => audio.pause(), { once: true })")
+    page.click("#play")
+    page.wait_for_function("() => { const a = document.querySelector('audio'); return a.paused && a.currentTime; }")
+    assert 12 <= audio.evaluate("(audio) => audio.currentTime") < 14
+    page.click("#play")
+    expect(page.locator("#play")).to_have_text("Pause")
+    expect(page.locator("#play")).to_have_text("Play", timeout=20_000)
+    assert 15 <= audio.evaluate("(audio) => audio.currentTime") < 17
+
+
+def test_going_to_a_time_and_following_the_playhead(show, tmp_path):
+    events = long_meeting(60, speakers=3, mean_turn=3)
+    page = show(events, "--audio", recording_of(events, tmp_path / "a.wav"))
+    for key in ["+", "+", "t", *"9:99", "Enter"]:
+        page.keyboard.press(key)
+    expect(page.locator("#chosen")).to_contain_text("Give a time from 0:00 to 1:0")
+    page.fill("#time", "0:14.5")
+    page.keyboard.press("Enter")
+    assert page.locator("#view").evaluate("(view) => view.scrollLeft") == 0
+    page.keyboard.press("p")
+    page.wait_for_function("() => document.getElementById('view').scrollLeft > 500")
+    expect(page.locator("#playhead")).to_be_in_viewport()
+    assert 14.5 < page.locator("audio").evaluate("(audio) => audio.currentTime") < 25

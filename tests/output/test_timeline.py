@@ -1,10 +1,12 @@
 import random
 from itertools import pairwise
 
+import numpy as np
 import pytest
 
-from online_indexer.events import End, Gap, Label, Speaker
+from online_indexer.events import Edit, End, Gap, Label, Speaker
 from online_indexer.output.timeline import Timeline
+from online_indexer.output.turns import joined
 from tests.support.meetings import turn
 
 
@@ -64,3 +66,41 @@ def test_a_long_turn_is_found_under_the_short_ones_that_overlap_it():
     timeline = Timeline([long, short])
     assert timeline.between(10, 20) == timeline.latest(1) == [long]
     assert timeline.between(50, 60) == [long, short]
+
+
+def test_a_merge_moves_the_turns_and_frees_the_label_of_its_name():
+    timeline = Timeline([turn(1, 0, 1, "S1"), turn(2, 2, 3, "S2", "Bo"), Speaker("S2", "merged", into="S1")])
+    assert timeline.totals == {"S1": (2, 2)}
+    timeline.apply(turn(3, 4, 5, "S2"))
+    assert [timeline.name_of("S1"), timeline.name_of("S2")] == [None, None]
+
+
+def test_edits_hold_over_what_the_machine_says_later():
+    timeline = Timeline([turn(1, 0, 1, "S1"), turn(2, 2, 3, "S2"), Edit("merge", "S2", "S1"), turn(3, 4, 5, "S2")])
+    assert timeline.totals == {"S1": (3, 3)}
+    timeline.apply(Edit("undo"))
+    assert timeline.totals == {"S1": (1, 1), "S2": (2, 2)}
+
+
+def test_embeddings_follow_a_merge_and_its_undoing():
+    timeline = Timeline([turn(1, 0, 3, "S1"), turn(2, 4, 8, "S2")])
+    assert timeline.embeddings == {}
+    timeline.embeddings = {"S1": np.array([1.0, 0]), "S2": np.array([0, 1.0])}
+    timeline.apply(Edit("merge", "S2", "S1"))
+    assert list(timeline.embeddings) == ["S1"]
+    assert timeline.embeddings["S1"] == pytest.approx([0.6, 0.8])
+    timeline.apply(Edit("undo"))
+    assert {speaker: list(vector) for speaker, vector in timeline.embeddings.items()} == {"S1": [1, 0], "S2": [0, 1]}
+
+
+def test_to_and_from_an_annotation():
+    annotation = Timeline([turn(1, 0, 2, "S1", "Ada"), turn(2, 0, 2, "S2"), turn(3, 5, 6, "S1")]).to_annotation("talk")
+    assert (annotation.uri, annotation.chart()) == ("talk", [("Ada", 3), ("S2", 2)])
+    timeline = Timeline.from_annotation(annotation)
+    assert (timeline.totals, timeline.end) == ({"S2": (2, 1), "Ada": (3, 2)}, End(6, 5, 2, 3))
+    assert timeline.to_annotation("talk") == annotation
+
+
+def test_turns_are_joined_across_an_interjection():
+    turns = [turn(1, 0, 4, "S1"), turn(2, 3, 4, "S2"), turn(3, 4, 6, "S1"), turn(4, 7, 8, "S1")]
+    assert joined(turns) == [turn(1, 0, 6, "S1"), turns[1], turns[3]]

@@ -3,7 +3,7 @@
 import random
 from pathlib import Path
 
-from online_indexer.events import LOG_FORMAT, End, Speaker, Start, Turn
+from online_indexer.events import LOG_FORMAT, End, Speaker, Start, Turn, Word
 from online_indexer.output.log import to_line
 
 SAMPLE_LOG = Path(__file__).parents[1] / "data" / "format-1.jsonl"
@@ -13,6 +13,13 @@ AWKWARD_NAMES = ["=1+1", "<script>", "[bold]", "Zoë O'Neil", "李 雷", '"Al', 
 
 def turn(id, start, end, speaker, name=None):
     return Turn(id, start, end, speaker, name, 0.9)
+
+
+def said(start, end, text):
+    """The words of a text, evenly spread."""
+    texts = text.split()
+    times = [round(start + (end - start) * place / len(texts), 3) for place in range(len(texts) + 1)]
+    return [Word(times[place], times[place + 1], f" {each}") for place, each in enumerate(texts)]
 
 
 def named(names):
@@ -42,3 +49,19 @@ def assert_refused(result, *words):
     assert result.returncode != 0
     assert len(result.stderr.splitlines()) == 1
     assert all(word in result.stderr for word in words), result.stderr
+
+
+TALK = [
+    START,
+    turn(1, 0, 9, "S1"),
+    Turn(2, 10, 11, "S2", None, 0.4),
+    turn(3, 12, 15, "S1"),
+    Turn(4, 16, 21, "S3", None, 0.6),
+    turn(5, 22, 24, "S2"),
+    *said(0, 9, "Good morning. We must decide about the empty lock."),
+    *said(10, 11, "Which one?"),
+    *said(12, 15, "Behind the library."),
+    *said(16, 21, "The café wants it too."),
+    *said(22, 24, "Then hurry."),
+    End(25, 20, 3, 5),
+]

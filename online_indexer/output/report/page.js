@@ -1,150 +1,223 @@
-const TICK_STEPS = [1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 21600, 86400]; // seconds
-const TICK_SPACING = 80; // pixels, at least
-const TICK_LABEL = 50; // pixels that a label needs before the timeline ends
-const CLOSEST_VIEW = 15; // seconds across the timeline at full zoom
-const TAIL = 0.1; // seconds played after a turn, as MP3 delays the sound by nearly that much
+// What the reader has chosen, and the keys and clicks that choose and act.
 
-const [view, track, axis, playhead, chosenText, playButton, soundtrack] =
-  ["view", "track", "axis", "playhead", "chosen", "play", "soundtrack"].map((id) => document.getElementById(id));
-const audio = document.querySelector("audio");
+let chosen = null; // a stretch and its speaker, with either its `turn` or the places `anchor` and `head` of its words
+const doubted = new Set(); // the times of the turns that "Next doubt" has been to
 
-const seconds = (element, name) => Number(element.style.getPropertyValue(`--${name}`));
-const duration = seconds(track, "duration");
-const lanes = [...track.querySelectorAll(".lane")];
-const turns = [...track.querySelectorAll(".turn")]
-  .map((element) => ({ element, start: seconds(element, "start"), end: seconds(element, "end") }))
-  .sort((a, b) => a.start - b.start);
-
-let chosen = turns[0];
-let zoom = 1;
-let stopAt = Infinity;
-
-// The axis and zooming
-
-function clock(time) {
-  const two = (number) => String(Math.floor(number)).padStart(2, "0");
-  const minutes = time < 3600 ? Math.floor(time / 60) : `${Math.floor(time / 3600)}:${two((time / 60) % 60)}`;
-  return `${minutes}:${two(time % 60)}`;
+function chosenPlaces() {
+  if (!chosen) return [];
+  if (!chosen.turn) return placesFrom(Math.min(chosen.anchor, chosen.head), Math.max(chosen.anchor, chosen.head));
+  const near = placesFrom(wordFrom(chosen.start), Math.min(wordFrom(chosen.end), meeting.words.length - 1));
+  return near.filter((place) => meeting.words[place].speaker === chosen.speaker && within(meeting.words[place], chosen));
 }
 
-function drawAxis() {
-  const perPixel = duration / track.clientWidth;
-  const step = TICK_STEPS.find((step) => step >= TICK_SPACING * perPixel) ?? duration;
-  const last = Math.min(duration - TICK_LABEL * perPixel, (view.scrollLeft + view.clientWidth) * perPixel);
-  const ticks = [];
-  for (let time = Math.floor((view.scrollLeft * perPixel) / step) * step; time < last; time += step) {
-    const tick = Object.assign(document.createElement("div"), { className: "tick", textContent: clock(time) });
-    tick.style.setProperty("--start", time);
-    ticks.push(tick);
-  }
-  axis.replaceChildren(...ticks);
+// A turn's words include any that someone else says among them, as a correction replaces a whole stretch.
+function chosenWords() {
+  const places = chosenPlaces();
+  return places.length ? meeting.words.slice(places[0], places.at(-1) + 1) : [];
 }
 
-// Zooming keeps the chosen turn in its place if it is in view, and otherwise the middle of the view.
-function zoomBy(factor) {
-  const turnAt = chosen ? (chosen.start / duration) * track.clientWidth - view.scrollLeft : -1;
-  const anchor = turnAt >= 0 && turnAt <= view.clientWidth ? turnAt : view.clientWidth / 2;
-  const fraction = (view.scrollLeft + anchor) / track.clientWidth;
-  zoom = Math.max(1, Math.min(zoom * factor, duration / CLOSEST_VIEW));
-  track.style.width = `${100 * zoom}%`;
-  view.scrollLeft = fraction * track.clientWidth - anchor;
-  drawAxis();
+function choose(choice) {
+  chosen = choice;
+  markTurn(chosen?.turn);
+  markWords("picked", chosenPlaces());
+  updateTools();
 }
 
-// Choosing a turn
-
-function choose(turn) {
+function chooseTurn(turn) {
   if (!turn) return;
-  chosen.element.tabIndex = -1;
-  chosen.element.removeAttribute("aria-current");
-  chosen = turn;
-  turn.element.tabIndex = 0;
-  turn.element.setAttribute("aria-current", "true");
-  turn.element.focus({ preventScroll: true });
-  turn.element.scrollIntoView({ block: "nearest", inline: "nearest" });
-  chosenText.textContent = turn.element.title;
+  choose({ ...turn, turn });
+  setCue(turn.start, turn.end);
+  turn.button.focus({ preventScroll: true });
+  turn.button.scrollIntoView({ block: "nearest", inline: "nearest" });
+  revealWord(wordFrom(turn.start));
+  say(describe(turn));
 }
 
-function nearestInLane(offset) {
-  const lane = lanes[lanes.indexOf(chosen.element.parentNode) + offset];
-  const distance = (turn) => Math.abs(turn.start - chosen.start);
-  return turns.filter((turn) => turn.element.parentNode === lane).sort((a, b) => distance(a) - distance(b))[0];
+// One word plays on from there, and a selection plays to its end.
+function chooseWords(anchor, head = anchor) {
+  const [first, last] = [Math.min(anchor, head), Math.max(anchor, head)].map((place) => meeting.words[place]);
+  if (!first || !last) return;
+  choose({ start: first.start, end: last.end, speaker: first.speaker, anchor, head });
+  setCue(first.start, first === last ? Infinity : last.end);
+  const quoted = first === last ? textOf([first]) : `${Math.abs(head - anchor) + 1} words`;
+  say(`${called(first.speaker)}, ${clock(first.start)}: ${quoted}`);
 }
 
-function activate(element) {
-  choose(turns.find((turn) => turn.element === element));
-  if (soundtrack) play(chosen.start, chosen.end + TAIL);
+function showWords(anchor, head = anchor) {
+  chooseWords(anchor, head);
+  revealWord(head);
 }
 
-// The sound, which is unpacked only when it is first wanted
+function goTo(time) {
+  const playing = !audio.paused;
+  choose(null);
+  setCue(time);
+  revealWord(wordFrom(time));
+  const speakers = meeting.turns.filter((turn) => turn.start <= time && time < turn.end).map((turn) => called(turn.speaker));
+  say(`${clock(time)}: ${speakers.join(", ") || "no turn here"}`);
+  if (playing) play();
+}
 
-function play(from, until) {
-  if (!audio.src) {
-    const text = atob(soundtrack.textContent);
-    const bytes = new Uint8Array(text.length);
-    for (let i = 0; i < text.length; i++) bytes[i] = text.charCodeAt(i);
-    audio.src = URL.createObjectURL(new Blob([bytes], { type: "audio/mpeg" }));
+function goToTyped(text) {
+  const time = text.split(":").reduce((sum, part) => 60 * sum + Number(part), 0);
+  if (!/^(\d+:){0,2}\d+(\.\d+)?$/.test(text) || time > data.duration) {
+    return say(`Give a time from 0:00 to ${clock(data.duration)}.`);
   }
-  audio.currentTime = from;
-  stopAt = until;
-  audio.play().catch((error) => {
-    if (error.name !== "AbortError") chosenText.textContent = "This browser cannot play the recording.";
-  });
+  goTo(time);
+  view.focus({ preventScroll: true });
 }
 
-function follow() {
-  if (audio.currentTime >= stopAt) audio.pause();
-  playhead.hidden = false;
-  playhead.style.setProperty("--start", audio.currentTime);
-  playButton.textContent = audio.paused ? "Play" : "Pause";
+function nextDoubt() {
+  const key = (turn) => `${turn.start} ${turn.end}`;
+  if (meeting.turns.every((turn) => doubted.has(key(turn)))) doubted.clear();
+  const turn = meeting.turns.filter((each) => !doubted.has(key(each))).sort((a, b) => a.confidence - b.confidence)[0];
+  doubted.add(key(turn));
+  chooseTurn(turn);
+  say(`${describe(turn)}, ${Math.round(100 * turn.confidence)}% certain`);
+  play();
 }
 
-function animate() {
-  follow();
-  if (!audio.paused) requestAnimationFrame(animate);
+function showHit(step) {
+  const hit = stepHit(step);
+  if (hit) showWords(...hit);
 }
 
-// Input
+// After an edit, the same moment stays chosen.
+function redraw() {
+  const [before, focused] = [chosen, track.contains(document.activeElement)];
+  drawLanes();
+  drawTables();
+  drawTranscript();
+  findHits();
+  choose(null);
+  if (before?.turn) {
+    const there = meeting.turns.filter((turn) => turn.start <= before.start && before.start < turn.end);
+    const turn = there.find((each) => each.id === before.id) ?? there.at(-1);
+    choose(turn ? { ...turn, turn } : null);
+    if (focused) turn?.button.focus({ preventScroll: true });
+  } else if (before) {
+    const places = meeting.words.flatMap((word, place) => (within(word, before) ? place : []));
+    chooseWords(places[0] ?? wordFrom(before.start), places.at(-1));
+  }
+}
 
-const MOVES = {
-  ArrowLeft: () => turns[turns.indexOf(chosen) - 1],
-  ArrowRight: () => turns[turns.indexOf(chosen) + 1],
-  ArrowUp: () => nearestInLane(-1),
-  ArrowDown: () => nearestInLane(1),
-  Home: () => turns[0],
-  End: () => turns.at(-1),
+const BUTTONS = {
+  play: togglePlay,
+  doubt: nextDoubt,
+  rename: askName,
+  merge: askMerge,
+  assign: askAssign,
+  correct: askText,
+  undo: () => commit(makeEdit("undo")),
+  save: saveLog,
+  "zoom-in": () => zoomBy(2, position),
+  "zoom-out": () => zoomBy(0.5, position),
+  "next-hit": () => showHit(1),
+  "previous-hit": () => showHit(-1),
 };
-const COMMANDS = { "+": () => zoomBy(2), "=": () => zoomBy(2), "-": () => zoomBy(0.5), Escape: () => audio.pause() };
+const KEYS = {
+  ...{ p: "play", n: "doubt", r: "rename", m: "merge", a: "assign", c: "correct", u: "undo", s: "save" },
+  ...{ "+": "zoom-in", "=": "zoom-in", "-": "zoom-out", t: "time", "/": "search" },
+};
+const CONTROL_KEYS = { z: "undo", s: "save" };
+const TURN_MOVES = {
+  ArrowLeft: (turn) => meeting.turns[meeting.turns.indexOf(turn) - 1],
+  ArrowRight: (turn) => meeting.turns[meeting.turns.indexOf(turn) + 1],
+  ArrowUp: (turn) => nearestInLane(turn, -1),
+  ArrowDown: (turn) => nearestInLane(turn, 1),
+  Home: () => meeting.turns[0],
+  End: () => meeting.turns.at(-1),
+};
+const WORD_MOVES = {
+  ArrowLeft: (place) => place - 1,
+  ArrowRight: (place) => place + 1,
+  ArrowUp: (place) => meeting.paragraphs[paragraphOf(place - 1)].first,
+  ArrowDown: (place, selecting) =>
+    selecting ? meeting.paragraphs[paragraphOf(place + 1)]?.last : meeting.paragraphs[paragraphOf(place) + 1]?.first,
+  Home: () => 0,
+  End: () => meeting.words.length - 1,
+};
 
-document.addEventListener("keydown", (event) => {
-  if (event.ctrlKey || event.metaKey || event.altKey) return;
-  COMMANDS[event.key]?.();
-  const sideways = event.key === "ArrowLeft" || event.key === "ArrowRight"; // the other keys also scroll the page
-  if (event.key in MOVES && chosen && (view.contains(event.target) || (sideways && event.target === document.body))) {
-    event.preventDefault();
-    choose(MOVES[event.key]());
+function moveInTranscript({ key, shiftKey }) {
+  const started = chosen && !chosen.turn;
+  const from = started ? chosen.head : Math.min(wordFrom(position), meeting.words.length - 1);
+  const to = started || shiftKey || !key.startsWith("Arrow") ? WORD_MOVES[key](from, shiftKey) : from;
+  getSelection().removeAllRanges();
+  if (meeting.words[to]) showWords(shiftKey ? (started ? chosen.anchor : from) : to, to);
+}
+
+function moveInTimeline({ key, target }) {
+  const from = turnAt.get(target) ?? chosen?.turn;
+  const next = meeting.turns[firstPlace(meeting.turns, (turn) => turn.start >= position)] ?? meeting.turns.at(-1);
+  chooseTurn(from || !key.startsWith("Arrow") ? TURN_MOVES[key](from) : next);
+}
+
+// Returns whether the key was used.
+function press(event) {
+  const { key, target } = event;
+  if (target.matches("input")) {
+    if ((key !== "Enter" && key !== "Escape") || event.isComposing) return false;
+    if (key === "Escape") (target === searchField ? transcript : view).focus();
+    else if (target === searchField) showHit(event.shiftKey ? -1 : 1);
+    else goToTyped(target.value.trim());
+    return true;
   }
+  const control = byId((event.ctrlKey || event.metaKey ? CONTROL_KEYS : KEYS)[key.toLowerCase()]);
+  if (control && !control.closest("[hidden]")) {
+    if (control.matches("input")) control.focus();
+    control[control.matches("input") ? "select" : "click"]();
+    return true;
+  }
+  const sideways = key === "ArrowLeft" || key === "ArrowRight"; // the other keys also scroll the page
+  if (event.ctrlKey || event.metaKey) return false;
+  if (key === "Escape") audio.pause();
+  else if ((key === "Enter" || key === " ") && (target === transcript || target === view)) togglePlay();
+  else if (key in WORD_MOVES && target === transcript && meeting.words.length) moveInTranscript(event);
+  else if (key in TURN_MOVES && (view.contains(target) || (sideways && target === document.body))) moveInTimeline(event);
+  else return false;
+  return true;
+}
+
+function click({ target, clientX, shiftKey }) {
+  const turn = turnAt.get(target.matches("#longest a") ? byId(target.hash.slice(1)) : target);
+  const paragraph = paragraphAt.get(target.closest("article"));
+  if (turn) {
+    chooseTurn(turn);
+    play();
+  } else if (track.contains(target)) {
+    goTo(((clientX - track.getBoundingClientRect().left) / track.clientWidth) * data.duration);
+  } else if (paragraph && !selectedWords()) {
+    const place = wordElements.indexOf(target, paragraph.first);
+    if (place >= 0) chooseWords(shiftKey ? (chosen?.anchor ?? place) : place, place);
+    else if (target.closest("h3")) chooseWords(paragraph.first, paragraph.last);
+    else return;
+    play();
+  }
+}
+
+for (const [id, action] of Object.entries(BUTTONS)) byId(id).addEventListener("click", () => action());
+document.addEventListener("keydown", (event) => {
+  if (!dialog.open && !event.altKey && press(event)) event.preventDefault();
 });
 document.addEventListener("click", (event) => {
-  if (event.target.matches(".turn")) activate(event.target);
-  if (event.target.matches("#longest a")) {
-    event.preventDefault();
-    activate(document.getElementById(event.target.hash.slice(1)));
-  }
+  if (event.target.matches("#longest a")) event.preventDefault();
+  click(event);
 });
-track.addEventListener("focusin", (event) => {
-  if (event.target === chosen?.element) chosenText.textContent = event.target.title;
+document.addEventListener("selectionchange", () => {
+  const places = !dialog.open && selectedWords();
+  if (places) chooseWords(...places);
 });
-playButton.addEventListener("click", () => {
-  if (audio.paused) play(audio.ended ? 0 : audio.currentTime, Infinity);
-  else audio.pause();
+track.addEventListener("focusin", ({ target }) => {
+  if (turnAt.has(target) && target.matches(":focus-visible") && !chosen) chooseTurn(turnAt.get(target));
 });
-document.getElementById("zoom-in").addEventListener("click", COMMANDS["+"]);
-document.getElementById("zoom-out").addEventListener("click", COMMANDS["-"]);
-audio.addEventListener("play", animate);
-audio.addEventListener("timeupdate", follow); // a hidden tab gets no animation frames
+searchField.addEventListener("input", () => {
+  findHits();
+  revealWord(hits[0]?.[0]);
+});
 view.addEventListener("scroll", drawAxis);
 window.addEventListener("resize", drawAxis);
+window.addEventListener("beforeprint", () => document.querySelector("details")?.setAttribute("open", ""));
 
-if (chosen) chosen.element.tabIndex = 0;
+drawTrack();
+redraw();
 drawAxis();

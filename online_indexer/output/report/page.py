@@ -1,160 +1,102 @@
-"""The report's HTML. Everything is drawn here; page.js adds only zooming, the keys and the sound."""
+"""The report's HTML: the meeting as data, and the scripts that draw, play and correct it."""
 
+import gzip
+import json
 from base64 import b64encode
-from collections.abc import Callable, Iterator
-from contextlib import suppress
-from datetime import datetime
+from collections.abc import Iterator
+from dataclasses import asdict
 from hashlib import sha256
 from html import escape
 from importlib.resources import files
 from pathlib import PurePath
-from statistics import median
 from string import Template
 
-from online_indexer.events import Gap, Turn
-from online_indexer.output.report.conversation import Conversation, Participant, length
+from online_indexer.events import LOG_FORMAT
+from online_indexer.output import edits, transcript, turns
+from online_indexer.output.attribution import SENTENCE_END
+from online_indexer.output.minutes import caveats, date_of
+from online_indexer.output.names import UNKNOWN
+from online_indexer.output.report.soundtrack import Soundtrack
 from online_indexer.output.text import clock
 from online_indexer.output.timeline import Timeline
 
-COLOURS = 10  # as many as page.css defines
-LONGEST_TURNS = 8
-MATRIX_SPEAKERS = 12
+SCRIPTS = ("meeting", "edits", "drawing", "lanes", "tables", "transcript", "search", "player", "editor", "page")
+GAPS_SHOWN = 5  # more are folded away
 
 
-def page(timeline: Timeline, title: str, soundtrack: Callable[[], bytes] | None = None) -> Iterator[str]:
-    """Yield the page in parts. `soundtrack` makes the MP3 to embed, which is slow, so it is called last."""
-    talk = Conversation(timeline)
-    script = _asset("page.js")
+def page(timeline: Timeline, title: str, log: bytes | None, soundtrack: Soundtrack | None = None) -> Iterator[str]:
+    """Yield the page in parts. Given the `log` itself, it can correct it; otherwise it holds only what it shows."""
+    script = "\n".join(_asset(f"{name}.js") for name in SCRIPTS)
     yield Template(_asset("page.html")).substitute(
         title=escape(title),
         origin=_origin(timeline),
-        notices=_notices(timeline, talk),
-        figures=_figures(timeline, talk),
-        duration=f"{max(timeline.duration, 1):.3f}",
-        names="".join(f"<div>{_who(person)}</div>" for person in talk.participants.values()),
-        lanes="".join(map(_gap, timeline.gaps)) + "".join(map(_lane, talk.participants.values())),
-        shares=_shares(talk),
-        longest=_longest(talk),
-        successions=_successions(talk),
+        notices=_notices(timeline, soundtrack),
         sound="" if soundtrack else "hidden",
+        words="" if timeline.words else "hidden",
+        editable="" if log else "hidden",
+        data=_data(timeline, title, bool(log), soundtrack),
         style=_asset("page.css"),
         script=script,
         script_hash=b64encode(sha256(script.encode()).digest()).decode(),
     )
-    if soundtrack:
-        yield f'<script type="text/plain" id="soundtrack">{b64encode(soundtrack()).decode()}</script>\n'
-
-
-def _span(seconds: float) -> str:
-    """A length of time, to the precision that a reader cares for."""
-    if round(seconds, 1) < 60:
-        return f"{seconds:.1f} s"
-    minutes, whole = divmod(round(seconds), 60)
-    return f"{minutes // 60} h {minutes % 60:02} min" if minutes >= 60 else f"{minutes} min {whole:02} s"
+    for name, content in {
+        "log": log and gzip.compress(log, mtime=0),
+        "soundtrack": soundtrack and soundtrack.mp3,
+    }.items():
+        if content:
+            yield f'<script type="text/plain" id="{name}">{b64encode(content).decode()}</script>\n'
 
 
 def _asset(name: str) -> str:
     return files(__package__).joinpath(name).read_text(encoding="utf-8")
 
 
+def _data(timeline: Timeline, title: str, editable: bool, soundtrack: Soundtrack | None) -> str:
+    """What meeting.js starts from. To undo an edit, it needs the machine's answer."""
+    base = timeline.unedited() if editable else timeline
+    words = transcript.machine_words(timeline) if editable else transcript.spoken_words(timeline)
+    data = {
+        "title": title,
+        "duration": timeline.duration,
+        "sound": soundtrack.seconds if soundtrack else 0,
+        "last": edits.last_moment(timeline),
+        "whole": timeline.end is not None and not timeline.end.cut_short,
+        "gaps": [asdict(gap) for gap in timeline.gaps],
+        "names": [[speaker, base.name_of(speaker)] for speaker in base.totals],
+        "turns": [[turn.id, turn.start, turn.end, turn.speaker, turn.confidence] for turn in base.turns],
+        "words": [[*word[:4], word.turn and [word.turn.start, word.turn.end]] for word in words],
+        "edits": [asdict(edit) for edit in timeline.edits if editable],
+        "rules": {
+            "format": LOG_FORMAT,
+            "sentenceEnd": SENTENCE_END.pattern,
+            "unknown": UNKNOWN,
+            "abutting": turns.ABUTTING,
+            "paragraphPause": transcript.PARAGRAPH_PAUSE_SECONDS,
+            "paragraphLength": transcript.PARAGRAPH_SECONDS,
+            "maxName": edits.MAX_NAME,
+            "maxText": edits.MAX_TEXT,
+        },
+    }
+    return json.dumps(data, separators=(",", ":")).replace("<", "\\u003c")
+
+
 def _origin(timeline: Timeline) -> str:
     if not (start := timeline.start):
         return ""
-    when = start.started_at
-    with suppress(ValueError):
-        moment = datetime.fromisoformat(when)
-        when = f"{moment.day} {moment:%B %Y, %H:%M %Z}".strip()
-    source = PurePath(start.source).name  # a page that is passed on should not show its author's folders
-    return " · ".join(f"<bdi>{escape(part)}</bdi>" for part in (when, source, f"{start.engine} engine") if part)
+    parts = (date_of(timeline), PurePath(start.source).name, f"{start.engine} engine")
+    return " · ".join(f"<bdi>{escape(part)}</bdi>" for part in parts if part)
 
 
-def _notices(timeline: Timeline, talk: Conversation) -> str:
-    notices = []
-    if not talk.turns:
-        notices.append("Nobody spoke.")
-    if timeline.end is None:
-        notices.append("The log stops without a clean end, so the last few seconds may be missing.")
-    if timeline.gaps:
-        lost = sum(gap.end - gap.start for gap in timeline.gaps)
-        notices.append(f"{_span(lost)} of audio was lost or paused. It is hatched on the timeline.")
-    return "".join(f'<p class="notice">{notice}</p>' for notice in notices)
-
-
-def _figures(timeline: Timeline, talk: Conversation) -> str:
-    figures = {
-        "Length": _span(timeline.duration),
-        "Talk": _span(talk.talk),
-        "Speakers": len(talk.participants),
-        "Turns": f"{len(talk.turns):,}",
-    }
-    return "".join(f"<div><dt>{name}</dt><dd>{value}</dd></div>" for name, value in figures.items())
-
-
-def _colour(person: Participant) -> str:
-    return f"c{person.arrival % COLOURS}"
-
-
-def _who(person: Participant) -> str:
-    name = escape(person.name)
-    return f'<bdi class="who {_colour(person)}" title="{name}">{name}</bdi>'
-
-
-def _place(stretch: Turn | Gap) -> str:
-    return f'style="--start:{stretch.start:.3f};--end:{stretch.end:.3f}"'
-
-
-def _gap(gap: Gap) -> str:
-    return f'<div class="gap" {_place(gap)} title="{clock(gap.start)} to {clock(gap.end)}: {escape(gap.reason)}"></div>'
-
-
-def _lane(person: Participant) -> str:
-    name = escape(person.name)
-    turns = "".join(
-        f'<button class="turn" id="turn-{turn.id}" tabindex="-1" {_place(turn)} '
-        f'title="{name}, {clock(turn.start)} to {clock(turn.end)} ({_span(length(turn))})"></button>'
-        for turn in person.turns
-    )
-    return f'<div class="lane {_colour(person)}">{turns}</div>'
-
-
-def _bar(person: Participant, part: float, whole: float) -> str:
-    return f'<td class="bar {_colour(person)}"><div style="width:{part / (whole or 1):.1%}"></div></td>'
-
-
-def _shares(talk: Conversation) -> str:
-    people = talk.by_talk()
-    return "".join(
-        f'<tr><th scope="row">{_who(person)}</th>{_bar(person, person.seconds, people[0].seconds)}'
-        f"<td>{person.seconds / (talk.talk or 1):.0%}</td><td>{_span(person.seconds)}</td>"
-        f"<td>{len(person.turns):,}</td><td>{_span(median(map(length, person.turns)))}</td></tr>"
-        for person in people
-    )
-
-
-def _longest(talk: Conversation) -> str:
-    turns = talk.longest(LONGEST_TURNS)
-    return "".join(
-        f'<tr><th scope="row">{_who(person := talk.participants[turn.speaker])}</th>'
-        f"{_bar(person, length(turn), length(turns[0]))}<td>{_span(length(turn))}</td>"
-        f'<td><a href="#turn-{turn.id}">{clock(turn.start)}</a></td></tr>'
-        for turn in turns
-    )
-
-
-def _successions(talk: Conversation) -> str:
-    people = talk.by_talk()[:MATRIX_SPEAKERS]
-    counts = talk.successions()
-    most = max(counts.values(), default=1)
-
-    def cell(first: Participant, second: Participant) -> str:
-        count = counts[first.speaker, second.speaker]
-        return "<td>–</td>" if first is second else f'<td style="--heat:{count / most:.2f}">{count}</td>'
-
-    head = "".join(f'<th scope="col">{_who(person)}</th>' for person in people)
-    rows = "".join(
-        f'<tr><th scope="row">{_who(first)}</th>{"".join(cell(first, second) for second in people)}</tr>'
-        for first in people
-    )
-    cut = f" These are the {len(people)} who talk most." if len(people) < len(talk.participants) else ""
-    caption = f"<caption>How often a row’s speaker is followed by a column’s.{cut}</caption>"
-    return f"{caption}<thead><tr><td></td>{head}</tr></thead><tbody>{rows}</tbody>"
+def _notices(timeline: Timeline, soundtrack: Soundtrack | None) -> str:
+    notices = [escape(caveat) for caveat in caveats(timeline)]
+    if soundtrack and soundtrack.goes_on:
+        notices.append(f"The recording goes on after {clock(timeline.duration)}. The rest is not in this report.")
+    if soundtrack and soundtrack.seconds < timeline.duration - 1:
+        notices.append(f"The recording ends at {clock(soundtrack.seconds)}, so what follows cannot be played.")
+    if gaps := timeline.gaps:
+        items = "".join(f"<li>{clock(gap.start)} to {clock(gap.end)}: {escape(gap.reason)}</li>" for gap in gaps)
+        notices.append(
+            f"<details {'open' * (len(gaps) <= GAPS_SHOWN)}><summary>{sum(gap.end - gap.start for gap in gaps):,.1f} s "
+            f"of audio was lost or paused. It is hatched on the timeline.</summary><ul>{items}</ul></details>"
+        )
+    return "".join(f'<div class="notice">{notice}</div>' for notice in notices)

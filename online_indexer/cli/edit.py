@@ -1,0 +1,89 @@
+"""`online-indexer edit`."""
+
+import re
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, BadParameter, Context, Option, Typer
+
+from online_indexer.events import Edit
+from online_indexer.output import edits
+from online_indexer.output.log import append_to_log, read_log
+from online_indexer.output.text import printable
+from online_indexer.output.timeline import Timeline
+
+edit = Typer(name="edit", subcommand_metavar="name|merge|assign|text|undo ...")
+
+
+def seconds(time: str) -> float:
+    if not re.fullmatch(r"(\d+:){0,2}\d*\.?\d+", time):
+        raise BadParameter(f"{time} is no time: give seconds, as in 75.5, or 1:15.5")
+    return sum(float(part) * 60**place for place, part in enumerate(reversed(time.split(":"))))
+
+
+Who = Annotated[str, Argument(metavar="SPEAKER", help="A label such as S2, or a name.")]
+From = Annotated[float, Argument(metavar="START", parser=seconds, help="Seconds, or a time such as 1:15.5.")]
+To = Annotated[float, Argument(metavar="END", parser=seconds, help="Likewise.")]
+
+
+@edit.callback()
+def _log(context: Context, log: Annotated[Path, Argument(metavar="LOG", help="A file written by --log.")]) -> None:
+    """Correct a log. Edits are added to its end, so the machine's answer is never lost."""
+    context.obj = log
+
+
+@edit.command()
+def name(context: Context, speaker: Who, name: Annotated[str, Argument(metavar="NAME")]) -> None:
+    """Name a speaker. Giving two speakers one name merges them."""
+    timeline = read_log(context.obj)
+    _make(context.obj, timeline, edits.name(timeline, speaker, name))
+
+
+@edit.command()
+def merge(context: Context, speaker: Who, into: Annotated[str, Argument(metavar="INTO", help="Who stays.")]) -> None:
+    """Make two speakers one: SPEAKER becomes INTO."""
+    timeline = read_log(context.obj)
+    _make(context.obj, timeline, edits.merge(timeline, speaker, into))
+
+
+@edit.command()
+def assign(
+    context: Context,
+    start: From,
+    end: To,
+    speaker: Who,
+    only: Annotated[str | None, Option("--from", metavar="SPEAKER", help="Move only this speaker's speech.")] = None,
+    new: Annotated[bool, Option("--new", help="SPEAKER is the name of someone who is not in the log yet.")] = False,
+) -> None:
+    """Give the speech and the words from START to END to a speaker."""
+    timeline = read_log(context.obj)
+    _make(context.obj, timeline, edits.assign(timeline, start, end, speaker, only, new))
+
+
+@edit.command()
+def text(context: Context, start: From, end: To, text: Annotated[str, Argument(metavar="TEXT")]) -> None:
+    """Replace the words from START to END."""
+    timeline = read_log(context.obj)
+    _make(context.obj, timeline, edits.text(timeline, start, end, text))
+
+
+@edit.command()
+def undo(context: Context) -> None:
+    """Take back the last edit that still holds."""
+    timeline = read_log(context.obj)
+    _make(context.obj, timeline, edits.undo(timeline))
+
+
+def _make(log: Path, timeline: Timeline, edit: Edit) -> None:
+    append_to_log(log, [edit])
+    print(printable(f"Undone: {_described(timeline.edits[-1])}" if edit.action == "undo" else _described(edit)))
+
+
+def _described(edit: Edit) -> str:
+    stretch = f"From {edit.start:g} to {edit.end:g} s"
+    return {
+        "name": f"{edit.speaker} is {edit.name}",
+        "merge": f"{edit.speaker} is merged into {edit.into}",
+        "assign": f"{stretch}, the speaker is {edit.into}",
+        "text": f'{stretch}, the words are "{edit.text}"',
+    }[edit.action]

@@ -1,0 +1,117 @@
+"""Minutes, in Markdown and for Word: the date, who took part, and what each said when."""
+
+import io
+import re
+from datetime import UTC, datetime
+from typing import NamedTuple
+
+from online_indexer.output.names import called, distinct_names, one_line
+from online_indexer.output.text import clock
+from online_indexer.output.timeline import Timeline
+from online_indexer.output.transcript import paragraphs, spoken_words, text_of
+from online_indexer.output.turns import joined
+from online_indexer.runtime.extras import import_extra
+
+_COLUMNS = ("Participant", "Share", "Talk time", "Turns")
+_MARKUP = re.compile(r"[\\`*_\[\]|~#$]")
+
+
+class _Paragraph(NamedTuple):
+    name: str
+    time: str
+    text: str
+
+
+def markdown(timeline: Timeline, title: str) -> str:
+    rows = [_COLUMNS, ("---", "---:", "---:", "---:"), *(map(_escaped, row) for row in _participants(timeline))]
+    blocks = [
+        f"# {_escaped(one_line(title))}",
+        *map(_escaped, _preamble(timeline)),
+        "## Participants",
+        "\n".join(f"| {' | '.join(row)} |" for row in rows),
+        "## Transcript" if timeline.words else "## Turns",
+        *(f"**{_escaped(name)}** ({time})  \n{_escaped(text)}".rstrip() for name, time, text in _paragraphs(timeline)),
+    ]
+    return "\n\n".join(blocks) + "\n"
+
+
+def docx(timeline: Timeline, title: str) -> bytes:
+    document = import_extra("docx", "words", "a .docx file").Document()
+    properties = document.core_properties
+    properties.title, properties.author, properties.comments = one_line(title), "", ""
+    properties.created = properties.modified = datetime.now(UTC)
+    document.add_heading(one_line(title), 0)
+    for line in _preamble(timeline):
+        document.add_paragraph(line)
+    document.add_heading("Participants")
+    table = document.add_table(0, len(_COLUMNS), "Light List Accent 1")
+    for row in [_COLUMNS, *_participants(timeline)]:
+        for cell, text in zip(table.add_row().cells, row, strict=True):
+            cell.text = text
+    document.add_heading("Transcript" if timeline.words else "Turns")
+    for name, time, text in _paragraphs(timeline):
+        paragraph = document.add_paragraph()
+        paragraph.add_run(name).bold = True
+        paragraph.add_run(f" ({time})\n{text}".rstrip())
+    document.save(content := io.BytesIO())
+    return content.getvalue()
+
+
+def date_of(timeline: Timeline) -> str:
+    """When the run began, as people write it; empty if the log does not say."""
+    if not timeline.start:
+        return ""
+    try:
+        moment = datetime.fromisoformat(timeline.start.started_at)
+    except ValueError:
+        return one_line(timeline.start.started_at)
+    return f"{moment.day} {moment:%B %Y, %H:%M %Z}".strip()
+
+
+def caveats(timeline: Timeline) -> list[str]:
+    """What a reader must know so as not to take the log for the whole meeting."""
+    lost = sum(gap.end - gap.start for gap in timeline.gaps)
+    notes = []
+    if not timeline.totals:
+        if timeline.end is None:
+            notes.append("The log stops before its first turn, so it cannot tell whether anyone spoke.")
+        elif timeline.duration - lost < 1:
+            notes.append("No audio was heard, so the log cannot tell whether anyone spoke.")
+        else:
+            notes.append(f"No speech was found in the {clock(timeline.duration - lost)} that was heard.")
+    if timeline.end is None:
+        notes.append(f"The log stops at {clock(timeline.duration)} without a clean end. The talk may have gone on.")
+    elif timeline.end.cut_short:
+        notes.append(f"The run was cut short at {clock(timeline.duration)}: {one_line(timeline.end.cut_short)}.")
+    return notes
+
+
+def _preamble(timeline: Timeline) -> list[str]:
+    gaps = (f"Not heard from {clock(gap.start)} to {clock(gap.end)}: {one_line(gap.reason)}." for gap in timeline.gaps)
+    date = date_of(timeline)
+    return [*([f"Date: {date}"] if date else []), f"Length: {clock(timeline.duration)}", *caveats(timeline), *gaps]
+
+
+def _participants(timeline: Timeline) -> list[tuple[str, ...]]:
+    names, totals = distinct_names(timeline), timeline.totals
+    talk = sum(each.seconds for each in totals.values()) or 1
+    return [
+        (names[speaker], f"{seconds / talk:.0%}", clock(round(seconds)), str(turns))
+        for speaker, (seconds, turns) in sorted(totals.items(), key=lambda item: -item[1].seconds)
+    ]
+
+
+def _paragraphs(timeline: Timeline) -> list[_Paragraph]:
+    names = distinct_names(timeline)
+    if not timeline.words:
+        return [_Paragraph(names[t.speaker], f"{clock(t.start)} to {clock(t.end)}", "") for t in joined(timeline.turns)]
+    return [
+        _Paragraph(called(words[0].speaker, names), clock(words[0].start), text_of(words))
+        for words in paragraphs(spoken_words(timeline))
+    ]
+
+
+def _escaped(text: str) -> str:
+    """Text that Markdown shows as it is, also at the start of a line."""
+    text = _MARKUP.sub(r"\\\g<0>", text).replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
+    return re.sub(r"^(\d+(?=[.)](?: |$))|(?=[-+=:]))", r"\1\\", text)

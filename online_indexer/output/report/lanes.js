@@ -1,0 +1,84 @@
+// The timeline: a lane per speaker, its axis, and zooming.
+
+const TICK_STEPS = [1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 21600, 86400]; // seconds
+const TICK_SPACING = 80; // pixels, at least
+const TICK_LABEL = 50; // pixels that a label needs before the timeline ends
+const PRINTED_WIDTH = 520; // pixels that the lanes have on paper, about
+const CLOSEST_VIEW = 15; // seconds across the timeline at full zoom
+
+const [view, track, playhead] = ["view", "track", "playhead"].map(byId);
+const duration = Math.max(data.duration, 1);
+const placed = (stretch) => `--start:${stretch.start};--end:${stretch.end}`;
+const turnAt = new WeakMap(); // by its button
+let zoom = 1;
+
+function drawTrack() {
+  track.style.setProperty("--duration", duration);
+  for (const gap of data.gaps) {
+    track.append(element("div", { class: "gap", style: placed(gap), title: `${fromTo(gap)}: ${gap.reason}` }));
+  }
+  fill(byId("printed-axis"), ticks(PRINTED_WIDTH, 0, PRINTED_WIDTH));
+}
+
+function drawLanes() {
+  const people = [...meeting.people.values()];
+  byId("timeline").style.setProperty("--rows", people.length + 1);
+  fill(byId("names"), people.map((person) => element("div", {}, who(person.speaker))));
+  for (const lane of track.querySelectorAll(".lane")) lane.remove();
+  for (const person of people) {
+    const lane = element("div", { class: "lane", style: colour(person.speaker) });
+    for (const turn of person.turns) {
+      const attributes = { class: "turn", id: `turn-${turn.id}`, tabindex: -1, style: placed(turn) };
+      turn.button = lane.appendChild(element("button", { ...attributes, title: describe(turn) }));
+      turnAt.set(turn.button, turn);
+    }
+    track.append(lane);
+  }
+  meeting.turns[0]?.button.setAttribute("tabindex", 0);
+}
+
+// The ticks between two pixels of a track that is `width` pixels wide.
+function* ticks(width, left, right) {
+  const perPixel = duration / width;
+  const step = TICK_STEPS.find((step) => step >= TICK_SPACING * perPixel) ?? duration;
+  const last = Math.min(duration - TICK_LABEL * perPixel, right * perPixel);
+  for (let time = Math.floor((left * perPixel) / step) * step; time < last; time += step) {
+    yield element("div", { class: "tick", style: `--start:${time}` }, clock(time));
+  }
+}
+
+const drawAxis = () => fill(byId("axis"), ticks(track.clientWidth, view.scrollLeft, view.scrollLeft + view.clientWidth));
+const pixelOf = (time) => (time / duration) * track.clientWidth - view.scrollLeft; // from the view's left edge
+const inView = (time) => pixelOf(time) >= 0 && pixelOf(time) <= view.clientWidth;
+
+// Zooming keeps `time` in its place, clear of the edges, if it is in view, and otherwise the middle of the view.
+function zoomBy(factor, time) {
+  const from = inView(time) ? pixelOf(time) : view.clientWidth / 2;
+  const fraction = (view.scrollLeft + from) / track.clientWidth;
+  const anchor = Math.min(Math.max(from, 0.1 * view.clientWidth), 0.8 * view.clientWidth);
+  zoom = Math.max(1, Math.min(zoom * factor, duration / CLOSEST_VIEW));
+  track.style.width = `${100 * zoom}%`;
+  view.scrollLeft = fraction * track.clientWidth - anchor;
+  drawAxis();
+}
+
+function markTurn(turn) {
+  track.querySelector("[aria-current]")?.removeAttribute("aria-current");
+  if (!turn) return;
+  track.querySelector('[tabindex="0"]').tabIndex = -1;
+  turn.button.tabIndex = 0;
+  turn.button.setAttribute("aria-current", "true");
+}
+
+function movePlayhead(time, follow) {
+  playhead.hidden = false;
+  playhead.style.setProperty("--start", time);
+  if (follow && !inView(time)) view.scrollLeft += pixelOf(time) - view.clientWidth / 10;
+}
+
+function nearestInLane(turn, offset) {
+  const people = [...meeting.people.values()];
+  const others = people[people.indexOf(meeting.people.get(turn.speaker)) + offset]?.turns ?? [];
+  const distance = (other) => Math.abs(other.start - turn.start);
+  return [...others].sort((a, b) => distance(a) - distance(b))[0];
+}

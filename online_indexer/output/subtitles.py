@@ -1,0 +1,111 @@
+"""SubRip and WebVTT: what is said or, for a log without words, who is speaking."""
+
+import html
+import math
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from rich.cells import cell_len, chop_cells
+
+from online_indexer.output.attribution import ends_clause
+from online_indexer.output.names import called, distinct_names
+from online_indexer.output.timeline import Timeline
+from online_indexer.output.transcript import SpokenWord, paragraphs, sentences, spoken_words, text_of
+
+LINE_CELLS = 42  # a wide character, as in Chinese, takes two
+CUE_SECONDS = 7.0
+LEAST_SECONDS = 1.0  # a cue stays this long, if the next leaves room
+NAME_CELLS = 24  # of a name that shares a line with words
+
+# SubRip has no escapes, and players obey tags such as <i> and {\an8}: these look-alikes stay text.
+_INERT = str.maketrans("<>{}\\", "‹›｛｝⧵")
+
+
+class _Cue(NamedTuple):
+    start: float
+    end: float
+    name: str
+    lines: list[str]
+
+
+def vtt(timeline: Timeline) -> str:
+    """WebVTT, with each cue's speaker in a voice tag."""
+    return "WEBVTT\n" + "".join(
+        f"\n{_timestamp(cue.start)} --> {_timestamp(cue.end)}\n"
+        f"<v {html.escape(cue.name, quote=False)}>{html.escape(_text(cue), quote=False)}</v>\n"
+        for cue in _cues(timeline, announce=False)
+    )
+
+
+def srt(timeline: Timeline) -> str:
+    """SubRip. It has no voice tags, so the name begins the text whenever the speaker changes."""
+    return "".join(
+        f"{number}\n{_timestamp(cue.start, ',')} --> {_timestamp(cue.end, ',')}\n{_text(cue).translate(_INERT)}\n\n"
+        for number, cue in enumerate(_cues(timeline, announce=True), start=1)
+    )
+
+
+def _cues(timeline: Timeline, announce: bool) -> list[_Cue]:
+    names = distinct_names(timeline)
+    if not (words := spoken_words(timeline)):
+        return [_Cue(turn.start, turn.end, names[turn.speaker], [names[turn.speaker]]) for turn in timeline.turns]
+    cues: list[_Cue] = []
+    for paragraph in paragraphs(words):
+        name = called(paragraph[0].speaker, names)
+        for sentence in sentences(paragraph):
+            lead = f"{_shortened(name)}: " if announce and (not cues or cues[-1].name != name) else ""
+            cues += _split([piece for word in sentence for piece in _pieces(word)], name, lead)
+    limits = [*(cue.start for cue in cues[1:]), math.inf]
+    return [
+        cue._replace(end=max(min(max(cue.end, cue.start + LEAST_SECONDS), limit), cue.start + 0.001))
+        for cue, limit in zip(cues, limits, strict=True)
+    ]
+
+
+def _pieces(word: SpokenWord) -> Iterator[SpokenWord]:
+    """The word, in parts that share its time if it is longer than a line."""
+    parts = chop_cells(word.text, LINE_CELLS) if cell_len(word.text.strip()) > LINE_CELLS else [word.text]
+    step = (word.end - word.start) / len(parts)
+    for place, part in enumerate(parts):
+        yield word._replace(start=word.start + place * step, end=word.start + (place + 1) * step, text=part)
+
+
+def _split(words: list[SpokenWord], name: str, lead: str) -> Iterator[_Cue]:
+    """A sentence as cues that end with a clause or else are of about equal length."""
+    while words:
+        most = 1
+        while most < len(words) and words[most].end - words[0].start <= CUE_SECONDS and _lines(words[: most + 1], lead):
+            most += 1
+        count = math.ceil(len(words) / math.ceil(len(words) / most))
+        if most < len(words):
+            count = max(
+                (cut for cut in range(most // 2 + 1, most + 1) if ends_clause(words[cut - 1].text)), default=count
+            )
+        end = min(words[count - 1].end, words[0].start + CUE_SECONDS)
+        yield _Cue(words[0].start, end, name, _lines(words[:count], lead))
+        words, lead = words[count:], ""
+
+
+def _lines(words: Sequence[SpokenWord], lead: str) -> list[str]:
+    """One line, or the most even two; none if the words do not fit."""
+    if cell_len(whole := lead + text_of(words)) <= LINE_CELLS:
+        return [whole]
+    pairs = ([(lead + text_of(words[:cut])).strip(), text_of(words[cut:])] for cut in range(len(words)))
+    lines = min(pairs, key=lambda pair: max(map(cell_len, pair)))
+    return lines if max(map(cell_len, lines)) <= LINE_CELLS else []
+
+
+def _shortened(name: str) -> str:
+    """Cut in the middle, as namesakes differ at the end."""
+    if cell_len(name) <= NAME_CELLS:
+        return name
+    return f"{chop_cells(name, NAME_CELLS - 9)[0]}…{chop_cells(name[::-1], 8)[0][::-1]}"
+
+
+def _text(cue: _Cue) -> str:
+    return "\n".join(cue.lines)
+
+
+def _timestamp(seconds: float, point: str = ".") -> str:
+    minutes, milliseconds = divmod(round(seconds * 1000), 60_000)
+    return f"{minutes // 60:02}:{minutes % 60:02}:{milliseconds // 1000:02}{point}{milliseconds % 1000:03}"

@@ -1,0 +1,161 @@
+import random
+import re
+
+from playwright.sync_api import expect
+
+from online_indexer.events import Edit, Word
+from online_indexer.output import edits
+from online_indexer.output.log import read_log
+from online_indexer.output.names import called, distinct_names
+from online_indexer.output.timeline import Timeline
+from online_indexer.output.transcript import paragraphs, spoken_words, text_of
+from online_indexer.output.turns import joined
+from tests.support.meetings import TALK, long_meeting, said, turn
+from tests.support.recordings import recording_of
+from tests.support.speech import command
+
+WARNS = "!window.dispatchEvent(new Event('beforeunload', { cancelable: true }))"
+
+
+def script(page):
+    text = (
+        "(all) => all.map((each) => `${each.querySelector('.who').textContent}: ${each.lastChild.textContent.trim()}`)"
+    )
+    return page.locator("article").evaluate_all(text)
+
+
+def word(page, text):
+    return page.locator("article p").get_by_text(text, exact=True)
+
+
+def press(page, *keys):
+    for key in keys:
+        page.keyboard.press(key)
+
+
+def save(page, path):
+    with page.expect_download() as download:
+        page.click("#save")
+    download.value.save_as(path)
+    return path
+
+
+def wordy(events, per_second=3):
+    chance, words = random.Random(1), []
+    for each in Timeline(events).turns:
+        count = max(1, round(per_second * (each.end - each.start)))
+        texts = chance.choices(["garden", "water", "the", "we", "should,", "wait."], k=count)
+        words += said(each.start + 0.05, each.end + 0.1, " ".join(texts))
+    return [*events, *words]
+
+
+def test_a_click_plays_a_word_and_the_transcript_follows(show, tmp_path):
+    page = show(TALK, "--audio", recording_of(TALK, tmp_path / "a.wav"))
+    word(page, "Behind").click()
+    expect(page.locator(".spoken")).to_have_text("Behind")
+    expect(page.locator(".spoken")).to_have_text("library.")
+    assert 14 <= page.locator("audio").evaluate("(audio) => audio.currentTime") + 0.1 < 17
+
+
+def test_corrections_by_keyboard_are_saved_as_edit_writes_them(show, tmp_path):
+    page = show(TALK)
+    assert not page.evaluate(WARNS)
+    press(page, "n")
+    expect(page.locator("#chosen")).to_have_text("S2, 0:10 to 0:11 (1.0 s), 40% certain")
+    press(page, "r", "Enter")
+    expect(page.locator("#refusal")).to_contain_text("A name has 1 to")
+    page.keyboard.type('Zoë "<b>" 😀\n')
+    press(page, "n", "a", "Tab", "Enter")  # S3's turn goes to S1
+    press(page, "/", *"EMPTY lo", "Enter", "Escape", "c")
+    page.keyboard.type("vacant parking lot.\n")
+    press(page, "Home", "Shift+ArrowRight", "a", "End", "Tab", *"Di", "Enter")
+    press(page, "m", "Tab", "Enter", "u")
+    assert script(page) == [
+        "Di: Good morning.",
+        "S1: We must decide about the vacant parking lot.",
+        'Zoë "<b>" 😀: Which one?',
+        "S1: Behind the library. The café wants it too.",
+        'Zoë "<b>" 😀: Then hurry.',
+    ]
+    assert page.evaluate(WARNS)
+    saved = save(page, tmp_path / "saved.jsonl")
+    assert not page.evaluate(WARNS)
+
+    for step in [
+        ["name", "S2", 'Zoë "<b>" 😀'],
+        ["assign", 16, 21, "S1", "--from", "S3"],
+        ["text", 7, 9, "vacant parking lot."],
+        ["assign", 0, 2, "Di", "--new", "--from", "S1"],
+        ["merge", "Di", "S1"],
+        ["undo"],
+    ]:
+        command("edit", tmp_path / "monday.jsonl", *step)
+    assert saved.read_text() == (tmp_path / "monday.jsonl").read_text()
+
+
+def test_words_selected_with_the_pointer_go_to_someone_else_on_a_phone(show, tmp_path):
+    page = show([*TALK, Edit("name", "S3", name="Cy")])
+    page.set_viewport_size({"width": 360, "height": 740})
+    word(page, "We").scroll_into_view_if_needed()
+    word(page, "We").drag_to(word(page, "decide"))
+    expect(page.locator(".picked")).to_have_text(["We", "must", "decide"])
+    page.click("#assign")
+    page.select_option("[name=into]", label="Cy")
+    page.get_by_text("Apply").click()
+    assert script(page)[1] == "Cy: We must decide"
+    page.click("#undo")
+    page.click("#undo")  # the one that was in the log
+    assert script(page)[3] == "S3: The café wants it too."
+    expect(page.locator("#undo")).to_be_disabled()
+    assert read_log(save(page, tmp_path / "saved.jsonl")).edits == []
+
+
+def test_the_page_applies_any_edits_as_the_log_does(show):
+    chance = random.Random(0)
+    events = long_meeting(200, speakers=6, mean_turn=4)
+    events = wordy(events)
+    events[1:1] = [turn(900 + place, 17 * place, 17 * place + 2.5, "S7") for place in range(11)]
+    timeline = Timeline(events)
+    for _ in range(40):
+        (one, other), start = chance.sample(list(timeline.totals), 2), round(chance.uniform(0, 190), 2)
+        whole, end = chance.choice(timeline.turns), start + chance.choice([0.5, 3, 9])
+        edit = chance.choice(
+            [
+                Edit("name", one, name=chance.choice(["Ada", "Bo", "S2"])),
+                Edit("merge", one, other) if len(timeline.totals) > 5 else Edit("name", other, name="Cy"),
+                edits.assign(timeline, start, end, one),
+                edits.assign(timeline, whole.start, whole.end, f"New {start}", whole.speaker, new=True),
+                Edit("text", start=start, end=end, text=chance.choice(["", "one", "one two. three"])),
+                Edit("undo") if timeline.edits else Edit("name", one, name="Al"),
+            ]
+        )
+        timeline.apply(edit)
+        events.append(edit)
+
+    page, names = show(events), distinct_names(timeline)
+    assert script(page) == [f"{called(p[0].speaker, names)}: {text_of(p)}" for p in paragraphs(spoken_words(timeline))]
+    drawn = page.locator(".turn").evaluate_all(
+        """(all) => all.map(({ style, title }) =>
+            [+style.getPropertyValue("--start"), +style.getPropertyValue("--end"), title.split(",")[0]])"""
+    )
+    assert sorted(drawn) == sorted([each.start, each.end, names[each.speaker]] for each in joined(timeline.turns))
+
+
+def test_three_hours_of_words_can_be_searched(show):
+    events = wordy(long_meeting(3 * 3600, speakers=6, mean_turn=6))
+    page = show([*events, Word(events[-1].end, events[-1].end + 0.3, " Café</script>")])
+    assert page.locator("article p span").count() > 28_000
+    page.fill("#search", "cafe")
+    press(page, "Enter")
+    expect(page.locator("#found")).to_have_text("1 of 1")
+    page.locator("#transcript").scroll_into_view_if_needed()
+    expect(page.locator(".picked")).to_be_in_viewport()
+    expect(page.locator("#chosen")).to_have_text(re.compile("3:00:0.: Café</script>"))
+
+
+def test_a_read_only_page_holds_nothing_that_was_corrected_away(show):
+    page = show([*TALK, Edit("text", start=16, end=21, text="Withdrawn.")], "--read-only")
+    press(page, "r", "u")
+    assert script(page)[3] == "S3: Withdrawn."
+    assert "wants" not in page.content()
+    expect(page.locator("#dialog")).to_be_hidden()
