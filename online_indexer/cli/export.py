@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument
 
 from online_indexer.cli.notes import note_missing_end
-from online_indexer.output import exports, files, minutes, subtitles
+from online_indexer.output import exports, files, minutes
 from online_indexer.output.log import read_log
 from online_indexer.runtime.errors import IndexerError
 
@@ -26,9 +26,9 @@ def export(
         case ".docx":
             content = minutes.docx(timeline, log.stem)
         case ".srt":
-            content = subtitles.srt(timeline)
+            content = exports.srt(timeline)
         case ".vtt":
-            content = subtitles.vtt(timeline)
+            content = exports.vtt(timeline)
         case ".json":
             content = exports.whisperx(timeline)
         case ".rttm":

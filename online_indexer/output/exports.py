@@ -6,6 +6,8 @@ import json
 import re
 
 from online_indexer.output.names import called, distinct_names, one_line
+from online_indexer.output.subtitles import srt as srt
+from online_indexer.output.subtitles import vtt as vtt
 from online_indexer.output.timeline import Timeline
 from online_indexer.output.transcript import paragraphs, sentences, spoken_words, text_of
 

@@ -5,7 +5,7 @@ import pytest
 from pyannote.database.util import load_rttm
 
 from online_indexer.evaluation.rttm import read_rttm
-from online_indexer.output import exports, subtitles
+from online_indexer.output import exports
 from online_indexer.output.timeline import Timeline
 from tests.support.browser import chromium
 from tests.support.meetings import AWKWARD_NAMES, SAMPLE_LOG, assert_refused, named, turn
@@ -90,7 +90,7 @@ def test_a_browser_reads_the_webvtt():
                 await new Promise((resolve, reject) => { track.onload = resolve; track.onerror = reject; });
                 return [...track.track.cues].map((cue) => [cue.startTime, cue.endTime, cue.getCueAsHTML().textContent]);
             }""",
-            subtitles.vtt(timeline),
+            exports.vtt(timeline),
         )
     names = [*AWKWARD_NAMES, "two lines"]
     assert cues == [*([3 * i, 3 * i + 2, name] for i, name in enumerate(names)), [3600, 36000.25, "S99"]]

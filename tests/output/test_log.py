@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from online_indexer.events import End, Gap, Label
-from online_indexer.output import files
+from online_indexer.output import exports, files
 from online_indexer.output.log import read_log, to_line
 from online_indexer.runtime.errors import IndexerError
 from tests.support.meetings import AWKWARD_NAMES, SAMPLE_LOG, START, named, turn, write_log
@@ -35,6 +35,13 @@ def test_a_log_of_format_1_is_still_read():
     assert timeline.gaps == [Gap(15.0, 17.5, "paused")]
     assert timeline.start.source == "planning.flac"
     assert timeline.end == End(25.0, 20.45, 2, 4)
+
+
+def test_a_log_that_the_first_release_wrote_gives_the_rttm_that_it_wrote():
+    log = SAMPLE_LOG.with_name("discussion-format-1.jsonl")
+    timeline = read_log(log)
+    assert timeline.start.format == 1
+    assert exports.rttm(timeline, "discussion") == log.with_suffix(".rttm").read_text()
 
 
 def test_what_is_written_is_read_back(tmp_path):
