@@ -1,5 +1,6 @@
 """Recordings, as people bring them."""
 
+import os
 from collections.abc import Iterator
 from contextlib import ExitStack, closing
 from pathlib import Path
@@ -18,14 +19,16 @@ _MEDIA_SUFFIXES = {".m4a", ".m4b", ".aac", ".mp4", ".mov", ".webm", ".mkv", ".mk
 
 
 def audio_files(folder: Path | str) -> list[Path]:
-    """The recordings at any depth under a folder, without the `._` twins that macOS leaves on other disks."""
-    return sorted(
-        path
-        for path in Path(folder).rglob("*")
-        if path.suffix.lower() in _PLAIN_SUFFIXES | _MEDIA_SUFFIXES
-        and not path.name.startswith("._")
-        and not path.is_dir()
-    )
+    """The recordings at any depth under a folder, without the `._` twins that macOS leaves on other disks.
+
+    A folder that may not be read is listed in place of what it holds, so that opening it says why.
+    """
+    errors: list[OSError] = []
+    paths = [Path(parent, name) for parent, _, names in os.walk(folder, onerror=errors.append) for name in names]
+    suffixes = _PLAIN_SUFFIXES | _MEDIA_SUFFIXES
+    recordings = [path for path in paths if path.suffix.lower() in suffixes and not path.name.startswith("._")]
+    unread = [error for error in errors if not isinstance(error, FileNotFoundError | NotADirectoryError)]
+    return sorted([*recordings, *(Path(error.filename) for error in unread)])
 
 
 class AudioFile:
@@ -41,7 +44,10 @@ class AudioFile:
             try:
                 file = stack.enter_context(self.path.open("rb", buffering=0))
             except OSError as error:
-                raise IndexerError(f"cannot read {path} ({error.strerror}): give the path of an audio file") from error
+                remedy = (
+                    "check its permissions" if isinstance(error, PermissionError) else "give the path of an audio file"
+                )
+                raise IndexerError(f"cannot read {path} ({error.strerror}): {remedy}") from error
             self._decoder = stack.enter_context(closing(self._decoder_for(file)))
             self.sample_rate = self._decoder.sample_rate
             self.channels = self._decoder.channels if channel is None else 1

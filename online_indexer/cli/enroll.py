@@ -8,12 +8,15 @@ from typer import Argument, Option
 
 from online_indexer.cli.display import progress_bar
 from online_indexer.cli.notes import note
-from online_indexer.cli.options import Embedder, Engine, LibraryPath, Model
+from online_indexer.cli.options import Channel, Embedder, Engine, LibraryPath, Model
+from online_indexer.output.text import printable
 from online_indexer.runtime.errors import IndexerError
 from online_indexer.runtime.settings import Settings
 
 if TYPE_CHECKING:
     import numpy as np
+
+    from online_indexer.library.speech import Audio
 
 PATIENCE = 90  # seconds that the microphone is listened to at most
 
@@ -30,10 +33,14 @@ def enroll(
     start: From = None,
     end: To = None,
     log: Annotated[Path | None, Option(metavar="FILE", help="The log of AUDIO, which is a meeting.")] = None,
-    speaker: Annotated[str | None, Option(metavar="S2", help="Who in that log this person is.")] = None,
+    speaker: Annotated[
+        str | None, Option(metavar="S2|NAME", help="Who in that log this person is. The log gains the name.")
+    ] = None,
     device: Annotated[str | None, Option(metavar="NAME|N", help="An input device, as devices lists it.")] = None,
+    channel: Channel = None,
     force: Annotated[
-        bool, Option("--force", help="Take speech that sounds like several people, or like someone else.")
+        bool,
+        Option("--force", help="Take speech that sounds like several people or someone else, or is not the log's."),
     ] = False,
     library: LibraryPath = None,
     engine: Engine = Settings.engine,
@@ -43,23 +50,49 @@ def enroll(
     """Learn a voice, so that it is recognised and can be found. The speech is kept in the library."""
     from online_indexer.archive.library import Library
     from online_indexer.library.people import ADVISED, clean_name
+    from online_indexer.library.speech import logged_spans, read_speech, stretch
 
     name, known = clean_name(name), Library(library, engine, model=model, embedder=embedder)
     if audio and device:
         raise IndexerError("--device is for the microphone: leave it out, or give no AUDIO")
-    sources: list[Path | np.ndarray] = list(audio or [])
+    sources: list[Audio] = list(audio or [])
+    logged = None
     if not audio and (log, speaker, start, end) == (None,) * 4:
         known.check()  # before anyone has to speak
-        sources.append(_from_microphone(device, ADVISED))
+        sources.append(_from_microphone(device, channel, ADVISED))
+    elif audio and len(audio) == 1 and log and speaker:
+        spans = logged_spans(log, speaker, audio[0], *stretch(start, end)[0], channel, force)
+        sources, logged = [read_speech(audio[0], spans, channel)], (log, speaker)
+        log = speaker = None  # the speech is cut already
+    elif audio and channel:
+        sources = [read_speech(path, stretch(start, end), channel) for path in audio]
     person, left_out = known.enroll(name, *sources, start=start, end=end, log=log, speaker=speaker, force=force)
     for path in left_out:
         note(f"{path} is left out: it holds no speech")
     print(f"Enrolled {person.name}, now from {person.seconds:.0f} s of speech, which is kept in {known.path}")
+    if logged:
+        _name_in_log(*logged, person.name)
     if person.seconds < ADVISED / 2:
         note(f"with so little they will often be missed: enroll more, up to {ADVISED:g} s at least")
 
 
-def _from_microphone(device: str | None, wanted: float) -> "np.ndarray":
+def _name_in_log(log: Path, speaker: str, name: str) -> None:
+    """As `edit LOG name` does. The enrolment stands even if the log cannot be added to."""
+    from online_indexer.output import edits
+    from online_indexer.output.log import append_to_log, read_log
+
+    try:
+        edit = edits.name(timeline := read_log(log), speaker, name)
+        if edit.into or timeline.name_of(edit.speaker or "") != name:
+            append_to_log(log, [edit])
+            print(
+                printable(f"In {log}, {edit.speaker} is now {name}{f', merged into {edit.into}' if edit.into else ''}")
+            )
+    except IndexerError as error:
+        note(f"{name} is not named in the log: {error}")
+
+
+def _from_microphone(device: str | None, channel: int | None, wanted: float) -> "np.ndarray":
     """16 kHz samples that hold `wanted` seconds of speech, if that much came in time."""
     import numpy as np
 
@@ -68,7 +101,7 @@ def _from_microphone(device: str | None, wanted: float) -> "np.ndarray":
     from online_indexer.runtime.clock import RATE, to_seconds
     from online_indexer.segmentation.vad import VoiceActivityDetector
 
-    microphone, vad, hops, spoken = Microphone(device), VoiceActivityDetector(), [], 0.0
+    microphone, vad, hops, spoken = Microphone(device, channel=channel), VoiceActivityDetector(), [], 0.0
     note(f"listening to {microphone.name}: talk as you usually do for about {wanted:g} s, or press Ctrl-C to cancel")
     with closing(microphone.stream()) as stream, progress_bar() as bar:
         task = bar.add_task("Speech", total=wanted)

@@ -73,7 +73,8 @@ def evaluate(
     else:
         work = evaluate_recordings(recordings, jobs, rules, save, **vars(settings))
     for audio in left_out:
-        note(f"{audio} is left out: it has no RTTM{f', or is not in {uem}' if uem else ''}")
+        unlabelled = f"it has no RTTM{f', or is not in {uem}' if uem else ''}"
+        note(f"{audio} is left out: {'the folder cannot be read' if audio.is_dir() else unlabelled}")
     for recording in recordings:
         if not recording.reference:
             note(f"{recording.name} is scored as silence: its RTTM holds no speech")
@@ -86,6 +87,8 @@ def evaluate(
     for name, result in results.items():
         if result.truncated:
             note(f"{name} is cut short: the speech after the cut counts as missed")
+        if result.damaged:
+            note(f"{name} is damaged in places: the speech there counts as missed")
     if as_json:
         print(json.dumps(as_record(results, rules), indent=2))
     else:

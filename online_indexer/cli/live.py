@@ -1,7 +1,8 @@
 """The commands that index audio as it comes: demo, listen and replay; and devices."""
 
 import math
-from contextlib import ExitStack
+from contextlib import AbstractContextManager, ExitStack, nullcontext
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -9,16 +10,19 @@ from typer import Argument, Option
 
 from online_indexer.cli.names import Names
 from online_indexer.cli.options import Anonymous, Channel, Enroll, LibraryPath, with_settings
+from online_indexer.cli.transcribe import AsrModel, Language, Transcribe
 from online_indexer.output.text import printable
 from online_indexer.runtime.bundled import bundled
 from online_indexer.runtime.errors import IndexerError
 from online_indexer.runtime.settings import Settings
+from online_indexer.words import LIVE_MODEL
 
 if TYPE_CHECKING:
     from online_indexer.audio.file import AudioFile
     from online_indexer.audio.pipe import AudioPipe
     from online_indexer.audio.source import Source
     from online_indexer.live.outputs import Destinations
+    from online_indexer.live.transcription import Transcription
 
 
 def _output(flag: str, purpose: str, metavar: str = "FILE") -> object:
@@ -31,6 +35,27 @@ Rttm = Annotated[Path | None, _output("--rttm", "Write the final turns as RTTM."
 Record = Annotated[Path | None, _output("--record", "Keep the audio, as .wav or .flac.")]
 Speed = Annotated[str | None, Option(metavar="N|max", help="Times real time: 1 for a file, max for standard input.")]
 Play = Annotated[bool, Option("--play", help="Play the sound in step with the labels.")]
+
+
+@dataclass(frozen=True)
+class Words:
+    """Whether to recognise speech, and how."""
+
+    wanted: bool = False
+    model: str | None = None
+    language: str | None = None
+
+    def __post_init__(self) -> None:
+        if (self.model or self.language) and not self.wanted:
+            raise IndexerError("--asr-model and --language go with --transcribe: add it, or leave them out")
+
+    def transcription(self, sample_rate: int) -> "AbstractContextManager[Transcription | None]":
+        if not self.wanted:
+            return nullcontext()
+        from online_indexer.live.transcription import Transcription
+        from online_indexer.words.recogniser import Recogniser
+
+        return Transcription(Recogniser(self.model or LIVE_MODEL), self.language, sample_rate)
 
 
 @with_settings
@@ -51,7 +76,7 @@ def demo(
 
     names, to = Names(library, anonymous), Destinations(log, events, rttm)
     with AudioFile(bundled("demos/discussion.opus")) as audio:
-        _replay(audio, _pace(speed or "1", play), play, settings, names, to, "SYNTHETIC DEMO")
+        _replay(audio, _pace(speed or "1", play), play, settings, names, to, Words(), "SYNTHETIC DEMO")
 
 
 @with_settings
@@ -64,6 +89,9 @@ def listen(
     events: Events = None,
     rttm: Rttm = None,
     record: Record = None,
+    transcribe: Transcribe = False,
+    asr_model: AsrModel = None,
+    language: Language = None,
     *,
     settings: Settings,
     library: LibraryPath = None,
@@ -75,7 +103,8 @@ def listen(
     from online_indexer.live.outputs import Destinations
 
     names, to = Names(library, anonymous, enroll), Destinations(log, events, rttm, record)
-    _index(Microphone(device, channels, retry, channel), settings, names, to, "LIVE")
+    words = Words(transcribe, asr_model, language)
+    _index(Microphone(device, channels, retry, channel), settings, names, to, words, "LIVE")
 
 
 @with_settings
@@ -92,6 +121,9 @@ def replay(
     log: Log = None,
     events: Events = None,
     rttm: Rttm = None,
+    transcribe: Transcribe = False,
+    asr_model: AsrModel = None,
+    language: Language = None,
     *,
     settings: Settings,
     library: LibraryPath = None,
@@ -104,17 +136,18 @@ def replay(
     from online_indexer.live.outputs import STANDARD_STREAM, Destinations
 
     names, to = Names(library, anonymous, enroll), Destinations(log, events, rttm)
+    words = Words(transcribe, asr_model, language)
     if file == STANDARD_STREAM:
         pace = _pace(speed or ("1" if play else "max"), play)
         pipe = AudioPipe(rate=rate, channels=channels, encoding=encoding, channel=channel)
-        _replay(pipe, pace, play, settings, names, to, "STREAM")
+        _replay(pipe, pace, play, settings, names, to, words, "STREAM")
     elif (rate, channels, encoding) != (None, None, None):
         raise IndexerError(
             f"--rate, --channels and --encoding are for raw PCM on standard input: leave them out, or use - < {file}"
         )
     else:
         with AudioFile(file, channel) as audio:
-            _replay(audio, _pace(speed or "1", play), play, settings, names, to, "REPLAY")
+            _replay(audio, _pace(speed or "1", play), play, settings, names, to, words, "REPLAY")
 
 
 def devices() -> None:
@@ -145,6 +178,7 @@ def _replay(
     settings: Settings,
     names: Names,
     to: "Destinations",
+    words: Words,
     mode: str,
 ) -> None:
     from online_indexer.audio.player import Player
@@ -152,14 +186,15 @@ def _replay(
 
     with ExitStack() as stack:
         player = stack.enter_context(Player(audio.sample_rate, audio.channels, settings.latency)) if play else None
-        _index(Replay(audio, speed, player), settings, names, to, mode)
+        _index(Replay(audio, speed, player), settings, names, to, words, mode)
 
 
-def _index(source: "Source", settings: Settings, names: Names, to: "Destinations", mode: str) -> None:
+def _index(source: "Source", settings: Settings, names: Names, to: "Destinations", words: Words, mode: str) -> None:
     """The models load before any output is made or any microphone is opened."""
     from online_indexer.indexer import Indexer
     from online_indexer.live.run import run
 
     with names.enrolling(source.sample_rate, settings) as enrolment_buffer:
         indexer = Indexer(sample_rate=source.sample_rate, library=names.known, **vars(settings))
-        run(indexer, source, to, mode, enrolment_buffer)
+        with words.transcription(source.sample_rate) as transcription:
+            run(indexer, source, to, mode, enrolment_buffer, transcription)

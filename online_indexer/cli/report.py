@@ -8,6 +8,7 @@ from typer import Argument, Option
 
 from online_indexer.cli.display import progress_bar
 from online_indexer.cli.notes import note_missing_end
+from online_indexer.cli.transcribe import Force
 from online_indexer.output import files
 from online_indexer.output.log import read_log
 from online_indexer.output.timeline import Timeline
@@ -27,6 +28,7 @@ def report(
     read_only: Annotated[
         bool, Option("--read-only", help="For passing on: the page holds only what it shows, and cannot be corrected.")
     ] = False,
+    force: Force = False,
 ) -> None:
     """Turn a log into one HTML page: a timeline, talk shares and the transcript, to read and to correct."""
     from online_indexer.output.report.page import page
@@ -37,13 +39,13 @@ def report(
     content = None if read_only else log.read_bytes()
 
     def parts() -> Iterator[str]:  # so that a name that is taken is refused before the slow part
-        yield from page(timeline, log.stem, content, _encode(audio, timeline) if audio else None)
+        yield from page(timeline, log.stem, content, _encode(audio, timeline, force) if audio else None)
 
     files.write(out, parts())
     note_missing_end(log, timeline)
 
 
-def _encode(path: Path, timeline: Timeline) -> "Soundtrack":
+def _encode(path: Path, timeline: Timeline, force: bool) -> "Soundtrack":
     from online_indexer.audio.file import AudioFile
     from online_indexer.output.recording import check_recording
     from online_indexer.output.report.soundtrack import check_length, soundtrack
@@ -51,6 +53,6 @@ def _encode(path: Path, timeline: Timeline) -> "Soundtrack":
     check_length(timeline.duration)
     with progress_bar() as bar:
         task = bar.add_task("Packing the audio", total=timeline.duration)
-        check_recording(path, timeline)
+        check_recording(path, timeline, force=force)
         with AudioFile(path) as audio:
             return soundtrack(audio, timeline.duration, lambda done: bar.update(task, completed=done))

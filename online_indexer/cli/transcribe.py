@@ -7,6 +7,7 @@ from typer import Argument, Option
 
 from online_indexer.cli.display import counted, progress_bar
 from online_indexer.cli.notes import note, note_missing_end
+from online_indexer.cli.options import Channel
 from online_indexer.events import Transcript, Word
 from online_indexer.output.log import append_to_log, read_log
 from online_indexer.output.text import clock, printable
@@ -14,6 +15,8 @@ from online_indexer.output.timeline import Timeline
 from online_indexer.runtime.errors import IndexerError
 from online_indexer.words import FILE_MODEL, LIVE_MODEL
 
+Transcribe = Annotated[bool, Option("--transcribe", help="Recognise the words too; needs the words extra.")]
+Force = Annotated[bool, Option("--force", help="Take the recording even if it does not seem to be the log's.")]
 AsrModel = Annotated[
     str | None,
     Option(
@@ -34,13 +37,15 @@ def transcribe(
     ] = None,
     asr_model: AsrModel = None,
     language: Language = None,
+    channel: Channel = None,
+    force: Force = False,
     replace: Annotated[bool, Option("--replace", help="Use these words in place of those that the log has.")] = False,
 ) -> None:
     """Add what was said to a log, from its recording or from a transcript."""
     if (audio is None) == (words is None):
         raise IndexerError("give either the recording or --words FILE")
-    if words and (asr_model or language):
-        raise IndexerError("--asr-model and --language do not apply to --words: leave them out")
+    if words and (asr_model or language or channel or force):
+        raise IndexerError("--asr-model, --language, --channel and --force do not apply to --words: leave them out")
     timeline = read_log(log)
     if timeline.words and not replace:
         raise IndexerError(f"{log} has words already: add --replace to use new ones in their place")
@@ -48,7 +53,10 @@ def transcribe(
         source, found = words.name, _imported(words, timeline)
     else:
         assert audio
-        source, found = Path(asr_model or FILE_MODEL).name, _recognised(audio, timeline, asr_model, language)
+        source, found = (
+            Path(asr_model or FILE_MODEL).name,
+            _recognised(audio, timeline, asr_model, language, channel, force),
+        )
     if found:
         append_to_log(log, [Transcript(source), *found])
     print(printable(f"Added {counted(len(found), 'word')} to {log}"))
@@ -70,13 +78,17 @@ def _imported(path: Path, timeline: Timeline) -> list[Word]:
     return kept
 
 
-def _recognised(audio: Path, timeline: Timeline, model: str | None, language: str | None) -> list[Word]:
+def _recognised(
+    audio: Path, timeline: Timeline, model: str | None, language: str | None, channel: int | None, force: bool
+) -> list[Word]:
     from online_indexer.output.recording import check_recording
     from online_indexer.words.recogniser import Recogniser
     from online_indexer.words.recording import transcribe_recording
 
-    check_recording(audio, timeline)
+    check_recording(audio, timeline, channel, force)
     with progress_bar() as bar:
         task = bar.add_task("Transcribing", total=timeline.duration)
         recogniser = Recogniser(model or FILE_MODEL, threads=0)
-        return transcribe_recording(audio, timeline, recogniser, language, lambda at: bar.update(task, completed=at))
+        return transcribe_recording(
+            audio, timeline, recogniser, language, lambda at: bar.update(task, completed=at), channel
+        )

@@ -25,7 +25,7 @@ class Recording:
 def find_recordings(
     folder: Path, reference: Path | None = None, uem: Path | None = None, hypotheses: Path | None = None
 ) -> tuple[list[Recording], list[Path]]:
-    """The recordings that have reference labels, and the audio files that are left out.
+    """The recordings that have reference labels, and the audio files and unreadable folders that are left out.
 
     Labels are sought in the folder, unless `reference` or `uem` names a file or a folder of them. What a given `uem`
     does not mention is left out. Files under `hypotheses` are no references; to score those, the folder needs no
@@ -34,6 +34,8 @@ def find_recordings(
     if not folder.is_dir():
         raise IndexerError(f"{folder} is not a folder: give one that holds recordings and their RTTMs")
     audio, rttms = recordings_under(folder), _label_files(reference, folder, ".rttm")
+    left_out = [path for path in audio if path.is_dir()]
+    audio = [path for path in audio if path not in left_out]
     if hypotheses and not reference:
         theirs = set(map(real_path, _label_files(hypotheses, folder, ".rttm")))
         rttms = [file for file in rttms if real_path(file) not in theirs]
@@ -42,7 +44,7 @@ def find_recordings(
     names = {path: path.relative_to(folder).as_posix() for path in audio}
     if hypotheses and not audio:
         names = {file.parent / f"{name}.wav": name for name, file in references.names.items()}
-    recordings, left_out = [], []
+    recordings = []
     for path, name in names.items():
         speech = references.of(path)
         scored = None if speech is None else regions.of(path)
@@ -51,6 +53,8 @@ def find_recordings(
         else:
             recordings.append(_checked(Recording(name, path, speech, scored)))
     if not recordings:
+        if unread := [path for path in left_out if path.is_dir()]:
+            raise IndexerError(f"cannot read the folder {unread[0]}: check its permissions")
         cause = f" that {uem} mentions" if uem else ": talk.wav needs a talk.rttm, or an RTTM whose lines name talk"
         raise IndexerError(f"{folder} holds no labelled recording{cause}")
     return recordings, left_out

@@ -66,4 +66,4 @@ def _evaluate(recording: Recording, rules: Rules, save: Path | None, options: di
         if save:
             files.write(save, [exports.rttm(Timeline(events), recording.audio.stem)])
         result = score_events(events, recording.reference, recording.uem, rules)
-        return recording.name, replace(result, truncated=int(audio.truncated))
+        return recording.name, replace(result, truncated=int(audio.truncated), damaged=int(audio.damaged))

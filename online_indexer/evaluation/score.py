@@ -106,6 +106,7 @@ class Result:
     live_jaccard: Jaccard = Jaccard()
     final_jaccard: Jaccard = Jaccard()
     final_only: int = 0  # recordings that have no live answer
+    damaged: int = 0  # recordings with parts that cannot be decoded
 
     def __add__(self, other: Self) -> "Result":
         return Result(**{name: value + getattr(other, name) for name, value in vars(self).items()})

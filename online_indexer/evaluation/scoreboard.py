@@ -62,6 +62,7 @@ def _measures(result: Result) -> dict[str, Any]:
     return {
         "speech": result.final.speech,
         "truncated": result.truncated,
+        "damaged": result.damaged,
         "live": None if result.final_only else _parts(result.live, result.live_jaccard),
         "final": _parts(result.final, result.final_jaccard),
         "speakers": {"true": result.true_speakers, "found": result.found_speakers, "error": result.count_error},

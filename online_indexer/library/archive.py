@@ -64,6 +64,7 @@ class Index(NamedTuple):
     duration: float
     speakers: list[IndexedSpeaker]
     truncated: bool = False
+    damaged: bool = False
 
 
 class Entry(NamedTuple):

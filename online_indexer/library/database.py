@@ -12,6 +12,7 @@ from online_indexer.runtime.errors import IndexerError
 
 LIBRARY_FORMAT = 1
 APPLICATION_ID = int.from_bytes(b"OIdx")
+OLDEST_SQLITE = (3, 32)
 PATIENCE = 60  # seconds to wait for another process
 
 SCHEMA = (
@@ -51,6 +52,11 @@ def transaction(path: Path, access: Access = "read") -> Iterator[sqlite3.Connect
 
     "erase" is for deleting alone. It needs almost no disk, and afterwards overwrites all that was ever deleted.
     """
+    if sqlite3.sqlite_version_info < OLDEST_SQLITE:
+        raise IndexerError(
+            f"the library needs SQLite {'.'.join(map(str, OLDEST_SQLITE))} or later, and this Python has "
+            f"{sqlite3.sqlite_version}: use a Python with a newer one"
+        )
     try:
         if access == "create":
             _claim(path)

@@ -12,6 +12,7 @@ from online_indexer.events import Turn
 from online_indexer.frontend.conditioning import conditioned
 from online_indexer.library.hearing import sole_speakers
 from online_indexer.output.log import read_log
+from online_indexer.output.names import resolve_speaker
 from online_indexer.runtime.clock import FRAME, RATE, to_frames, to_seconds
 from online_indexer.runtime.errors import IndexerError
 from online_indexer.segmentation.vad import runs, speech_frames
@@ -58,21 +59,28 @@ def speech_of(audio: Audio, sample_rate: int, spans: Spans) -> Speech:
     return speech_in(excerpt(conditioned([audio], sample_rate), spans))
 
 
-def logged_spans(log: Path | str, speaker: str, recording: Path | str, start: float, end: float) -> Spans:
-    """Where a speaker of a log talks alone, from `start` to `end`. A recording that is not the log's is refused."""
+def logged_spans(
+    log: Path | str,
+    speaker: str,
+    recording: Path | str,
+    start: float,
+    end: float,
+    channel: int | None = None,
+    force: bool | None = None,
+) -> Spans:
+    """Where a log's speaker, by label or name, talks alone from `start` to `end`. Another's recording is refused."""
     from online_indexer.output.recording import check_recording  # scipy.signal is slow to import
 
     timeline = read_log(log)
-    if speaker.upper() not in timeline.totals:
-        raise IndexerError(f"{log} has no speaker {speaker}: it has {', '.join(timeline.totals) or 'none'}")
-    check_recording(recording, timeline)
-    spans = alone(timeline.turns, speaker.upper())
+    label = resolve_speaker(timeline, speaker)
+    check_recording(recording, timeline, channel, force)
+    spans = alone(timeline.turns, label)
     return [(max(first, start), min(last, end)) for first, last in spans if first < end and last > start]
 
 
-def read_speech(path: Path, spans: Spans = ((0, math.inf),)) -> Speech:
+def read_speech(path: Path, spans: Spans = ((0, math.inf),), channel: int | None = None) -> Speech:
     """The speech within the given stretches of a recording, which are in order."""
-    with AudioFile(path) as audio:
+    with AudioFile(path, channel) as audio:
         if spans and audio.duration is not None and spans[-1][0] >= audio.duration > 0:
             raise IndexerError(
                 f"{path} ends at {audio.duration:.1f} s, before the speech that is wanted at {spans[-1][0]:g} s: "

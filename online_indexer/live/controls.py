@@ -19,7 +19,7 @@ class Controls:
     def press(self, key: str) -> None:
         if self._state.naming:
             speaker, typed = self._state.naming
-            self._edit(self._state.current(speaker), typed, key)
+            self._edit(speaker, typed, key)
         elif key in ("n", "N"):
             self._start_naming()
         elif key in ("p", "P", " "):

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from online_indexer.audio.source import Block, Loss
-from online_indexer.events import End, Event, Speaker
+from online_indexer.events import Edit, End, Event, Speaker
 from online_indexer.frontend.conditioning import Conditioner
 from online_indexer.library.speech import Speech, alone, excerpt, speech_in
 from online_indexer.output.timeline import Timeline
@@ -42,9 +42,20 @@ class EnrolmentBuffer:
         """Take note of events that the timeline has just applied."""
         due = self._last - self._revisited >= REVISIT * RATE
         for event in events:
-            if isinstance(event, Speaker) and event.state == "named" and event.name:
-                self._names[event.speaker], due = event.name, True
-            due |= isinstance(event, End)
+            match event:
+                case (
+                    Speaker(speaker=speaker, state="named", name=str(name))
+                    | Edit(action="name", speaker=str(speaker), name=str(name))
+                ):
+                    self._names[speaker], due = name, True
+                case (
+                    Speaker(speaker=speaker, state="merged", into=str(into))
+                    | Edit(action="merge", speaker=str(speaker), into=str(into))
+                ):
+                    self._hand_over(speaker, into, timeline)
+                    due = True
+                case End():
+                    due = True
         if due:
             self._revisited = self._last
             turns = timeline.between(self._first / RATE, timeline.duration)
@@ -52,6 +63,14 @@ class EnrolmentBuffer:
                 cutting = excerpt(self._hops, alone(turns, speaker, since=self._first / RATE))[-2 * PLENTY :].copy()
                 if not self._first or len(cutting) >= min(len(self._cuttings.get(speaker, ())), PLENTY):
                     self._cuttings[speaker] = cutting
+
+    def _hand_over(self, speaker: str, into: str, timeline: Timeline) -> None:
+        """A merged label may go to someone else, who must not be enrolled under its name."""
+        name, cutting = self._names.pop(speaker, None), self._cuttings.pop(speaker, None)
+        if name and timeline.name_of(into) in (None, name):
+            self._names.setdefault(into, name)
+            if cutting is not None:
+                self._cuttings.setdefault(into, cutting)
 
     def named(self) -> list[tuple[str, Speech]]:
         nothing = np.empty(0, np.float32)

@@ -1,20 +1,32 @@
-"""A line per turn, for when there is no terminal."""
+"""A line per turn and per sentence, for when there is no terminal."""
 
+import math
 from collections.abc import Iterable
 
 from online_indexer.events import End, Event, Gap, Speaker, Turn
+from online_indexer.output.attribution import ends_sentence
+from online_indexer.output.dashboard.state import State
+from online_indexer.output.names import UNKNOWN
 from online_indexer.output.text import printable
+from online_indexer.output.transcript import SpokenWord, paragraphs, sentences, text_of
 
 _GROWING_SECONDS = 10.0  # a turn that still grows is emitted again sooner than this
+_BROKEN_OFF_SECONDS = 3.0  # without a further word, after which an unfinished sentence is said
+_LONGEST_CAPTION_SECONDS = 10.0
 
 
 class PlainLines:
-    """Says each turn once, when it is over, and again only if its speaker changes."""
+    """Says each turn once, when it is over, and again only if its speaker changes.
 
-    def __init__(self, latency: float) -> None:
+    With a `state`, which has applied the events already, it says each sentence too, and no turn that is there now.
+    """
+
+    def __init__(self, latency: float, state: State | None = None) -> None:
+        self._state, self._latency = state, latency
         self._patience = latency + _GROWING_SECONDS
         self._open: dict[int, Turn] = {}
-        self._said: dict[int, str] = {}
+        self._said = {turn.id: turn.speaker for turn in state.timeline.unedited().turns} if state else {}
+        self._captioned = state.timeline.words[-1].end if state and state.timeline.words else 0.0
 
     def after(self, events: Iterable[Event], time: float) -> str:
         """The text that is due once these events have come and the stream has reached `time`."""
@@ -33,9 +45,30 @@ class PlainLines:
                 case Gap():
                     lines += [*self._close(event.end), f"{_span(event)}  gap: {event.reason}"]
                 case End():
-                    lines += self._close(float("inf"))
-        lines += self._close(time - self._patience)
+                    lines += [*self._captions(math.inf), *self._close(math.inf)]
+        lines += [*self._captions(time), *self._close(time - self._patience)]
         return "".join(f"{printable(line)}\n" for line in lines)
+
+    def _captions(self, time: float) -> list[str]:
+        """The sentences that are over, and whose speech has had its labels."""
+        state, lines = self._state, []
+        if not (state and state.timeline.words and state.timeline.words[-1].start >= self._captioned):
+            return []
+        waiting = [sentence for each in paragraphs(state.spoken(self._captioned)) for sentence in sentences(each)]
+        for sentence in waiting:
+            first, last = sentence[0], sentence[-1]
+            over = (
+                sentence is not waiting[-1]
+                or ends_sentence(last.text)
+                or last.end - first.start > _LONGEST_CAPTION_SECONDS
+            )
+            if last.end > time - self._latency or not (over or time - state.undecoded - last.end > _BROKEN_OFF_SECONDS):
+                break
+            name = first.speaker and state.timeline.name_of(first.speaker)
+            who = " ".join(filter(None, [first.speaker or UNKNOWN, name]))
+            lines.append(f"{_span(first._replace(end=last.end))}  {who}: {text_of(sentence)}")
+            self._captioned = last.end
+        return lines
 
     def _close(self, time: float, but: int | None = None) -> list[str]:
         over = [turn for turn in self._open.values() if turn.end <= time and turn.id != but]
@@ -46,5 +79,5 @@ class PlainLines:
         return f"{_span(turn)}  {turn.speaker}" + (f" {turn.name}" if turn.name else "")
 
 
-def _span(event: Turn | Gap) -> str:
+def _span(event: Turn | Gap | SpokenWord) -> str:
     return f"{event.start:9.2f} {event.end:9.2f}"

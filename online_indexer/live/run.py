@@ -3,7 +3,7 @@
 import sys
 from contextlib import suppress
 from pathlib import Path
-from typing import TextIO
+from typing import TYPE_CHECKING, TextIO
 
 from rich.console import Console
 
@@ -23,19 +23,28 @@ from online_indexer.output.dashboard.state import State
 from online_indexer.output.text import printable
 from online_indexer.runtime.errors import IndexerError
 
+if TYPE_CHECKING:
+    from online_indexer.live.transcription import Transcription
+
 
 def run(
-    indexer: Indexer, source: Source, to: Destinations, mode: str, enrolment_buffer: EnrolmentBuffer | None = None
+    indexer: Indexer,
+    source: Source,
+    to: Destinations,
+    mode: str,
+    enrolment_buffer: EnrolmentBuffer | None = None,
+    transcription: "Transcription | None" = None,
 ) -> None:
     """Index a source until it ends or is stopped: under the dashboard on a terminal, with plain lines off one."""
     piping_events = to.events == STANDARD_STREAM
     screen, errors = duplicate(sys.stderr if piping_events else sys.stdout), duplicate(sys.stderr)
     console = Console(file=screen, highlight=False)
     on_dashboard = _can_draw(console) and not (piping_events and sys.stdout.isatty())
-    plain = None if on_dashboard or piping_events else (PlainLines(indexer.settings.latency), screen)
     title = Path(source.name).name if source.kind == "file" else source.name
     settings = indexer.settings
     state = State(title, settings.engine, settings.latency, mode, source.duration, recording=bool(to.record))
+    state.transcribing = transcription is not None
+    plain = None if on_dashboard or piping_events else (PlainLines(settings.latency, state), screen)
 
     def warn(text: str) -> None:
         if not (on_dashboard and errors.isatty()):
@@ -43,7 +52,7 @@ def run(
 
     with stopping_on_signals(source):
         with Outputs(to, source, plain) as outputs, muted_stderr():
-            session = Session(indexer, source, outputs, state, warn, enrolment_buffer)
+            session = Session(indexer, source, outputs, state, warn, enrolment_buffer, transcription)
             failure = _run_on_dashboard(session, state, console) if on_dashboard else session.run()
         with suppress(OSError), screen:
             with console.capture() as text:

@@ -1,20 +1,25 @@
 """The loop of a live run: audio in, events out."""
 
+import math
 import time
 from collections.abc import Callable
 from contextlib import closing
-from dataclasses import asdict
+from dataclasses import replace
 from datetime import datetime, timedelta
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
-from online_indexer.audio.source import PAUSED, Block, Loss, Source
-from online_indexer.events import LOG_FORMAT, Event, Start, Status
+from online_indexer.audio.source import BLOCK_SECONDS, PAUSED, Block, Loss, Source
+from online_indexer.events import End, Event, Status
 from online_indexer.indexer import Indexer
 from online_indexer.live.enrolment_buffer import EnrolmentBuffer
 from online_indexer.live.level import LevelMeter
 from online_indexer.live.outputs import Outputs
+from online_indexer.output.origin import start_event
 from online_indexer.output.timeline import Timeline
 from online_indexer.runtime.errors import IndexerError
+
+if TYPE_CHECKING:
+    from online_indexer.live.transcription import Transcription
 
 SILENT = "No sound is coming in: is the microphone muted?"
 _STALL_SECONDS = 2.0
@@ -31,6 +36,9 @@ class RunState(Protocol):
 
     def observe_input(self, level: float, clipping: bool, backlog: float, paused: bool, trouble: str | None) -> None:
         """The level is in dB below full scale, and the backlog in seconds."""
+
+    def observe_words(self, undecoded: float) -> None:
+        """So many seconds of audio wait for their words."""
 
     def notify(self, text: str, warning: bool = False) -> None: ...
 
@@ -49,9 +57,11 @@ class Session:
         state: RunState,
         warn: Callable[[str], None],
         enrolment_buffer: EnrolmentBuffer | None = None,
+        transcription: "Transcription | None" = None,
     ) -> None:
         self.indexer, self.source, self.state = indexer, source, state
         self._outputs, self._warn, self._enrolment_buffer = outputs, warn, enrolment_buffer
+        self._transcription = transcription
         self._meter = LevelMeter(source.sample_rate)
         self._frames = 0
         self._trouble: str | None = None
@@ -78,8 +88,7 @@ class Session:
             if not self._frames:
                 raise
             failure = error
-        self._finish()
-        return failure
+        return self._finish(failure, between_blocks)
 
     def step(self, audio: Block | Loss | None) -> None:
         if audio is not None:
@@ -94,11 +103,14 @@ class Session:
                 self._frames += len(audio)
                 self._meter.measure(audio)
                 self.publish(self.indexer.push(audio))
+        if self._transcription:
+            heard = [] if audio is None or isinstance(audio, Loss) else self._transcription.hear(audio)
+            self.publish([*heard, *self._transcription.push()])
         self._observe()
 
     def publish(self, events: list[Event]) -> None:
-        self._outputs.write(events, self._time)
         self.state.apply(events)
+        self._outputs.write(events, self._time)
         if self._enrolment_buffer:
             self._enrolment_buffer.follow(events, self.state.timeline)
 
@@ -109,17 +121,18 @@ class Session:
     def _begin(self) -> None:
         """Time zero is the first sample, which a device may take seconds to send."""
         if self.state.timeline.start is None:
-            settings = asdict(self.indexer.settings)
-            engine = settings.pop("engine")
-            settings |= {"sample_rate": self.source.sample_rate, "channels": self.source.channels}
-            now = datetime.now().astimezone() - timedelta(seconds=self.source.backlog)
+            source = self.source
+            now = datetime.now().astimezone() - timedelta(seconds=source.backlog)
+            facts = {"sample_rate": source.sample_rate, "channels": source.channels, "source_kind": source.kind}
             self.publish(
-                [Start(LOG_FORMAT, now.isoformat(timespec="milliseconds"), self.source.name, engine, settings)]
+                [start_event(now, source.name, self.indexer.settings, **facts, source_duration=source.duration)]
             )
 
     def _lose(self, loss: Loss) -> None:
         if self._gap and self._gap.reason != loss.reason:
             self._close_gap()
+        if not self._gap:
+            self._interrupt_words(self._time)
         self._gap = Loss(loss.frames + (self._gap.frames if self._gap else 0), loss.reason)
         self._frames += loss.frames
         self._meter = LevelMeter(self.source.sample_rate)
@@ -128,9 +141,14 @@ class Session:
         if self._gap and self._gap.frames:
             seconds, reason = self._gap.frames / self.source.sample_rate, self._gap.reason
             self.publish(self.indexer.skip(seconds, reason))
+            self._interrupt_words(self._time - seconds)
             if reason != PAUSED:
                 self._notify(f"{seconds:.1f} s of audio are missing: {reason}")
         self._gap = None
+
+    def _interrupt_words(self, since: float) -> None:
+        if self._transcription:
+            self.publish([*self._transcription.interrupt(since, self._time)])
 
     def _notify(self, warning: str) -> None:
         self._warn(warning)
@@ -145,10 +163,36 @@ class Session:
         self._trouble = trouble
         self.state.observe(self._time, self.indexer.status)
         self.state.observe_input(meter.level, meter.clipping, source.backlog, source.paused, trouble)
+        if self._transcription:
+            self.state.observe_words(self._transcription.backlog)
+            if warning := self._transcription.warning():
+                self._notify(warning)
 
-    def _finish(self) -> None:
+    def _finish(self, failure: IndexerError | None, waiting: Callable[[], None]) -> IndexerError | None:
+        """The turns are written before the last words are waited for, and the end after them."""
         self._begin()
         self._close_gap()
-        self.publish(self.indexer.finish())
+        self._interrupt_words(self._time)
+        cause = self._cause(failure)
+        *last, end = self.indexer.finish()
+        assert isinstance(end, End)
+        self.publish(last)
         self._outputs.complete(self.state.timeline)
+        try:
+            for words in self._transcription.catch_up(self.source) if self._transcription else ():
+                self.publish([*words])
+                self._observe()
+                waiting()
+        finally:
+            self.publish([replace(end, cut_short=cause)])
         self._observe()
+        return failure or (self._transcription.failure if self._transcription else None)
+
+    def _cause(self, failure: IndexerError | None) -> str | None:
+        """Why the run is over before its source. It names no folder. A microphone or a pipe has no end of its own."""
+        if failure:
+            return str(failure).partition(": ")[0] if self.source.kind == "device" else "the audio could not be read"
+        if self._outputs.failure:
+            return "an output could not be written"
+        unread = self.source.kind == "file" and self._time < (self.source.duration or math.inf) - BLOCK_SECONDS
+        return "it was stopped before the end of the recording" if self.source.stopped and unread else None

@@ -3,10 +3,8 @@
 Wherever a speaker is asked for, a label or a name will do. report/edits.js does the same in the page.
 """
 
-import re
-
 from online_indexer.events import Edit
-from online_indexer.output.names import matching_speakers, one_line, resolve_speaker
+from online_indexer.output.names import matching_speakers, next_label, one_line, resolve_speaker
 from online_indexer.output.text import clock
 from online_indexer.output.timeline import Timeline
 from online_indexer.output.transcript import spoken_words, within
@@ -42,8 +40,7 @@ def assign(timeline: Timeline, start: float, end: float, into: str, only: str | 
     if not new or matching_speakers(timeline, into):
         return Edit("assign", speaker, resolve_speaker(timeline, into), start=start, end=end)
     used = [*timeline.unedited().totals, *(edit.into or "" for edit in timeline.edits)]
-    number = 1 + max((int(label[1:]) for label in used if re.fullmatch(r"S[0-9]+", label)), default=0)
-    return Edit("assign", speaker, f"S{number}", _valid_name(into), start, end)
+    return Edit("assign", speaker, next_label(used), _valid_name(into), start, end)
 
 
 def text(timeline: Timeline, start: float, end: float, text: str) -> Edit:

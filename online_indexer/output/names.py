@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING
 
 from online_indexer.runtime.errors import IndexerError
@@ -36,6 +36,10 @@ def distinct_names(timeline: "Timeline", spell: Callable[[str], str] = one_line)
 def called(speaker: str | None, names: dict[str, str]) -> str:
     """What to call the speaker of a word, given `distinct_names`."""
     return UNKNOWN if speaker is None else names.get(speaker) or one_line(speaker)
+
+
+def next_label(used: Iterable[str]) -> str:
+    return f"S{1 + max((int(label[1:]) for label in used if re.fullmatch(r'S[0-9]+', label)), default=0)}"
 
 
 def matching_speakers(timeline: "Timeline", who: str) -> list[str]:

@@ -23,19 +23,26 @@ VAGUE_EDGES = 0.35  # the share of true edges at which the level tells nothing, 
 SHARPNESS = 12  # the other edges' ranks among all steps in level follow Beta(SHARPNESS, 1)
 # The least likelihood ratio that is accepted, by what the recording's length says.
 ODDS_SAME_LENGTH = 1 / 10
-ODDS_STOPPED_EARLY = 1 / 5  # another length, but the run was killed, or indexed a file of this name
+ODDS_STOPPED_EARLY = 1 / 5  # another length, but the run was cut short, or indexed a file of this name
 ODDS_OTHER_LENGTH = 1.5
 
 
-def check_recording(path: Path | str, timeline: Timeline) -> None:
+def check_recording(
+    path: Path | str, timeline: Timeline, channel: int | None = None, force: bool | None = None
+) -> None:
     """Raise `IndexerError`, with the cause, unless the recording fits the timeline.
 
     It may be longer, as a run can be stopped early. A timeline with hardly a pause can be judged only by its length.
+    A command that has `--force` passes it on: true takes any recording, and false names the option in a refusal.
+
     """
-    with AudioFile(path) as audio:
+    if force:
+        return
+    with AudioFile(path, channel) as audio:
         levels = _levels(audio, timeline.duration + 2 * SAME_LENGTH_SECONDS)
-    if cause := _mismatch(levels, Path(path).stem, timeline):
-        raise IndexerError(f"{path} {cause}: give the recording that the log was made of, from its start to its end")
+    if cause := _mismatch(levels, Path(path).stem, audio.duration, timeline):
+        remedy = ", from its start to its end" if force is None else ", or insist with --force"
+        raise IndexerError(f"{path} {cause}: give the recording that the log was made of{remedy}")
 
 
 def _levels(audio: AudioFile, seconds: float) -> np.ndarray:
@@ -53,11 +60,13 @@ def _levels(audio: AudioFile, seconds: float) -> np.ndarray:
     return 10 * np.log10(np.concatenate(powers) + 1e-14)
 
 
-def _mismatch(levels: np.ndarray, stem: str, timeline: Timeline) -> str | None:
+def _mismatch(levels: np.ndarray, stem: str, whole: float | None, timeline: Timeline) -> str | None:
     seconds = len(levels) / FRAME_RATE
     if seconds < timeline.duration - SHORTFALL_SECONDS:
         return f"ends at {clock(seconds)} but the log at {clock(timeline.duration)}"
     same_length = abs(seconds - timeline.duration) <= SAME_LENGTH_SECONDS
+    if whole and timeline.start and isinstance(stated := timeline.start.settings.get("source_duration"), int | float):
+        same_length |= abs(whole - stated) <= SAME_LENGTH_SECONDS  # as the file, of which the run may have read a part
     levels = levels[: to_frames(timeline.duration)]
     speech, heard = np.zeros(len(levels), bool), np.ones(len(levels), bool)
     for turn in timeline.turns:
@@ -70,7 +79,9 @@ def _mismatch(levels: np.ndarray, stem: str, timeline: Timeline) -> str | None:
         return None
     if np.subtract(*np.percentile(uniform_filter1d(levels, 10)[speech], [75, 25])) < FLAT_DB:
         return "has only silence or a steady noise where the log has speech"
-    explained = timeline.end is None or (timeline.start and Path(timeline.start.source).stem == stem)
+    explained = (
+        not timeline.end or timeline.end.cut_short or (timeline.start and Path(timeline.start.source).stem == stem)
+    )
     least = ODDS_SAME_LENGTH if same_length else ODDS_STOPPED_EARLY if explained else ODDS_OTHER_LENGTH
     if _log_odds(levels, speech, heard) < np.log(least):
         if seconds > timeline.duration and not same_length:

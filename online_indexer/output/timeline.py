@@ -6,8 +6,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, NamedTuple, Self
 
 from online_indexer.events import Edit, End, Event, Gap, Label, Speaker, Start, Transcript, Turn, Word
-from online_indexer.output.names import distinct_names
-from online_indexer.output.turns import ABUTTING as ABUTTING
+from online_indexer.output.names import distinct_names, next_label
 from online_indexer.output.turns import Lane, Totals, by_end, by_start, reassigned, without_self_overlap
 from online_indexer.runtime.extras import import_extra
 
@@ -47,9 +46,10 @@ class Timeline:
             case Start():
                 self.start = event
             case Turn() | Speaker():
+                named = {speaker for speaker, name in self._names.items() if name} if self.edits else set()
                 edits = [self._undo() for _ in range(len(self.edits))]  # they hold over what the machine says later
                 self._revise(event)
-                for edit in reversed(edits):
+                for edit in reversed(self._following(edits, event, named) if isinstance(event, Speaker) else edits):
                     self._edit(edit)
             case Gap():
                 self.gaps.append(event)
@@ -137,6 +137,22 @@ class Timeline:
             case Speaker() if event.name or event.state in ("recognised", "named"):
                 self._names[event.speaker] = event.name
 
+    def _following(self, edits: list[Edit], news: Speaker, named: set[str]) -> list[Edit]:
+        """The edits, still about the same people once the machine has given up a label or taken one into use."""
+        old = news.speaker
+        if news.state == "merged" and news.into:
+            new = news.into
+        elif news.state == "established" and any(e.action == "assign" and e.name and e.into == old for e in edits):
+            new = next_label([*self._lanes, *(edit.into or "" for edit in edits)])
+        else:
+            return edits
+        return [
+            Edit("merge", new, new)  # as in any merge, `into` keeps their name; this does nothing, and can be undone
+            if (edit.action, edit.speaker) == ("name", old) and new in named
+            else replace(edit, **{field: new for field in ("speaker", "into") if getattr(edit, field) == old})  # type: ignore[arg-type]
+            for edit in edits
+        ]
+
     def _edit(self, edit: Edit) -> None:
         """report/meeting.js does the same in the page."""
         before = _Before({}, dict(self._names), dict(self.embeddings))
@@ -146,7 +162,7 @@ class Timeline:
         match edit:
             case Edit(action="name", speaker=str(changed)):
                 self._names[changed] = edit.name
-            case Edit(action="merge", speaker=str(speaker), into=str(changed)):
+            case Edit(action="merge", speaker=str(speaker), into=str(changed)) if speaker != changed:
                 self._pool_embeddings(speaker, changed)
                 name = self._names.pop(speaker, None)
                 self._names[changed] = edit.name or self.name_of(changed) or name

@@ -18,14 +18,16 @@ FLAC_CHANNELS = 8  # the most that it holds
 LONGEST_STEM = 60  # characters, so that a name in any script fits in 255 bytes
 
 
-def write_tracks(timeline: Timeline, recording: Path | str, folder: Path | str) -> dict[str, Path]:
+def write_tracks(
+    timeline: Timeline, recording: Path | str, folder: Path | str, force: bool | None = None
+) -> dict[str, Path]:
     """Write each speaker's track, and give its path by their label. Either all are written or none."""
     if not timeline.turns:
         raise IndexerError("the log has no turns, so there are no tracks to write")
     with AudioFile(recording) as audio, ExitStack() as undo:
         container, suffix = ("FLAC", ".flac") if audio.channels <= FLAC_CHANNELS else ("RF64", ".wav")
         paths = {speaker: Path(folder, _stem(timeline, speaker) + suffix) for speaker in timeline.totals}
-        check_recording(recording, timeline)
+        check_recording(recording, timeline, force=force)
         try:
             Path(folder).mkdir(mode=0o700, parents=True, exist_ok=True)
             with ExitStack() as files:

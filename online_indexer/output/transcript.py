@@ -24,9 +24,12 @@ class SpokenWord(NamedTuple):
     turn: Turn | None = None  # the machine's turn that it belongs to, until an edit moves it alone
 
 
-def spoken_words(timeline: Timeline, since: float = 0.0) -> list[SpokenWord]:
-    """The corrected words that start from `since` on. For a live screen, a late `since` keeps the cost small."""
-    words = machine_words(timeline, since)
+def spoken_words(timeline: Timeline, since: float = 0.0, guesses: Sequence[Turn] = ()) -> list[SpokenWord]:
+    """The corrected words that start from `since` on.
+
+    For a live screen, a late `since` keeps the cost small, and `guesses` stand in for turns that are still to come.
+    """
+    words = machine_words(timeline, since, guesses)
     for edit in timeline.edits:
         match edit.action:
             case "merge":
@@ -38,10 +41,10 @@ def spoken_words(timeline: Timeline, since: float = 0.0) -> list[SpokenWord]:
     return words
 
 
-def machine_words(timeline: Timeline, since: float = 0.0) -> list[SpokenWord]:
+def machine_words(timeline: Timeline, since: float = 0.0, guesses: Sequence[Turn] = ()) -> list[SpokenWord]:
     """The words as recognised, under the speakers that the machine's latest turns give them."""
     words = timeline.words[bisect_left(timeline.words, since, key=lambda word: word.start) :]
-    speakers = attribute(words, timeline.unedited().between(since - REACH_SECONDS, math.inf))
+    speakers = attribute(words, [*timeline.unedited().between(since - REACH_SECONDS, math.inf), *guesses])
     return [
         SpokenWord(word.start, word.end, " " * word.text[0].isspace() + text, *whose)
         for word, whose in zip(words, speakers, strict=True)

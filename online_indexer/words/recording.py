@@ -22,9 +22,10 @@ def transcribe_recording(
     recogniser: Recogniser,
     language: str | None = None,
     progress: Callable[[float], None] = lambda seconds: None,
+    channel: int | None = None,
 ) -> list[Word]:
     """The words of the speech that the timeline covers. Nothing in its gaps or after its end is decoded."""
-    with AudioFile(path) as audio:
+    with AudioFile(path, channel) as audio:
         blocks = conditioned(audio.blocks(seconds=1), audio.sample_rate)
         return transcribe_blocks(blocks, timeline, recogniser, language, progress)
 

@@ -48,6 +48,11 @@ class StreamingTranscriber:
     def behind(self) -> bool:
         return self.backlog > BEHIND_SECONDS
 
+    @property
+    def failed(self) -> bool:
+        """Whether recognition has stopped with an error, which `finish` raises."""
+        return self._failure is not None
+
     def push(self, samples: np.ndarray | None = None, events: Iterable[Event] = ()) -> list[Word]:
         """Take 16 kHz mono floats, then the indexer's events, whose gaps keep the times true. Return any new words."""
         with self._changed:

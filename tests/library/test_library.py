@@ -14,12 +14,16 @@ import pytest
 import soundfile
 
 from online_indexer.engine import load_voices
-from online_indexer.library.database import library_path
+from online_indexer.events import End
+from online_indexer.library.database import library_path, transaction
 from online_indexer.library.people import People, clean_name
 from online_indexer.library.speech import read_speech
+from online_indexer.output import edits
+from online_indexer.output.log import append_to_log, read_log
 from online_indexer.runtime.errors import IndexerError
 from online_indexer.runtime.settings import Settings
 from online_indexer.voices.voiceprints import likeness
+from tests.support.meetings import START, turn, write_log
 from tests.support.pulse import Room
 from tests.support.speech import COMMAND, command, final_turns, refusal
 from tests.support.voices import ADA, BO, enrol, recording, talk
@@ -101,6 +105,25 @@ def test_enrolling_a_speaker_from_a_log(shared, tmp_path, library, voices):
     assert command("enroll", "Ada", audio, "--log", log, "--speaker", speaker).returncode == 0
     assert 12 < People(library).listed()[0].seconds <= 20
     assert [best_match(library, voices, shared, person) for person in (ADA, BO)] == ["Ada", None]
+
+
+def test_enrolling_by_name_from_one_channel_of_an_edited_log_names_her_there(shared, tmp_path, library, voices):
+    samples, rate = soundfile.read(talk(shared, tmp_path / "talk.wav", (BO, 15), (ADA, 20)))
+    soundfile.write(audio := tmp_path / "two.wav", np.stack([samples[::-1], samples], axis=1), rate)
+    log = write_log(tmp_path / "log", [START, turn(1, 0, 35, "S1"), End(35, 35, 1, 1)])
+    append_to_log(log, [edits.assign(read_log(log), 15, 35, "The guest", new=True)])
+    done = command("enroll", "Ada", audio, "--log", log, "--speaker", "the guest", "--channel", 2)
+    assert (done.returncode, done.stderr) == (0, "")
+    assert 12 < People(library).listed()[0].seconds <= 20
+    assert [best_match(library, voices, shared, person) for person in (ADA, BO)] == ["Ada", None]
+    assert [each.name for each in read_log(log).turns] == [None, "Ada"]
+
+
+def test_too_old_an_sqlite_is_refused_before_any_file_is_made(library, monkeypatch):
+    monkeypatch.setattr(sqlite3, "sqlite_version_info", (3, 31, 1))
+    with pytest.raises(IndexerError, match=r"needs SQLite 3\.32"), transaction(library, "create"):
+        pass
+    assert not library.exists()
 
 
 def test_enrolling_from_the_microphone(shared, tmp_path, library, voices):

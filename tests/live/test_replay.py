@@ -44,13 +44,14 @@ def assert_complete(log="log", rttm="rttm"):
 
 def test_a_real_discussion_gives_outputs_that_agree(shared):
     audio = discussion(shared, Path("Réunion 1.WAV"))
-    done = command("replay", audio, "--speed", "max", "--log", "log", "--events", "events", "--rttm", "rttm")
+    done = command("replay", audio.absolute(), "--speed", "max", "--log", "log", "--events", "events", "--rttm", "rttm")
     assert (done.returncode, done.stderr) == (0, "")
     assert_complete()
     log, events = events_in(Path("log")), events_in(Path("events"))
     assert log == [event for event in events if event["type"] != "label"] != events
     assert (log[0]["type"], log[0]["source"], log[0]["settings"]["latency"]) == ("start", "Réunion 1.WAV", 1.0)
     assert datetime.fromisoformat(log[0]["started_at"]).tzinfo
+    assert "cut_short" not in log[-1]
     assert log[-1]["duration"] == pytest.approx(30, abs=0.02)
     assert Path("rttm").read_text(encoding="utf-8").startswith("SPEAKER Réunion_1 1 ")
     said = [line for line in done.stdout.partition("\n\n")[0].splitlines() if line[0] == " " and "was" not in line]
@@ -105,6 +106,7 @@ def test_a_signal_closes_the_last_turn_and_completes_every_output(number):
     assert "Saved log, rttm, events" in output
     assert_complete()
     assert label["end"] - 0.5 <= final_turns(Path("log"))[-1]["end"] < 60
+    assert "stopped before the end" in read_log("log").end.cut_short
 
 
 def test_after_kill_9_the_log_holds_nearly_all_of_a_running_turn(talk):
@@ -156,6 +158,7 @@ def test_a_file_that_cannot_grow_leaves_the_others_complete():
     assert "Saved log, rttm\n" in done.stdout
     assert_complete()
     assert read_log("events").turns
+    assert read_log("log").end.cut_short == "an output could not be written"
 
 
 @pytest.mark.parametrize(

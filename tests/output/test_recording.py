@@ -58,3 +58,17 @@ def test_other_recordings_are_refused_with_the_cause(talk, tmp_path):
     }.items():
         with pytest.raises(IndexerError, match=cause):
             check_recording(recording, log_of(talk))
+
+
+def test_a_stopped_runs_recording_is_known_by_its_whole_length_under_any_name(talk):
+    start = replace(START, settings={"source_duration": soundfile.info(talk).duration})
+    unsure = [turn(1, 0, 15, "S1"), End(15, 15, 1, 1)]  # it has no pause to go by
+    check_recording(talk, Timeline([start, *unsure]))
+    with pytest.raises(IndexerError, match=r"is longer than the log.*insist with --force"):
+        check_recording(talk, Timeline([START, *unsure]), force=False)
+
+
+def test_a_command_can_insist(talk, make):
+    events = [START, turn(1, 0, 15, "S1"), End(15, 15, 1, 1)]
+    assert "--force" in make(events, "--audio", talk).stderr
+    assert make(events, "--audio", talk, "--force").returncode == 0

@@ -1,6 +1,7 @@
 """The panes, laid out for the terminal's present size."""
 
 from online_indexer.output.dashboard import banner, lanes, vitals
+from online_indexer.output.dashboard.captions import captions
 from online_indexer.output.dashboard.drawing import Line, fit
 from online_indexer.output.dashboard.footer import footer
 from online_indexer.output.dashboard.header import header
@@ -11,6 +12,7 @@ from online_indexer.output.dashboard.turns import turns
 _LEAST_DETAIL, _USUAL_DETAIL = 4, 7  # rows for the two lower panes
 _LEAST_LANES = 4
 _TWO_COLUMNS = 60
+_TURNS_BESIDE_WORDS = 110  # columns
 _NARROWEST = 24
 
 
@@ -27,8 +29,8 @@ def _panes(state: State, width: int, height: int) -> list[Line]:
     speakers = lanes.speakers_of(state)
     packed = lanes.OVERHEAD + max(len(speakers), _LEAST_LANES)
     spaced = lanes.OVERHEAD + 2 * max(len(speakers), _LEAST_LANES) + 1
-    detail = max(room - spaced, min(_USUAL_DETAIL, room - packed), _LEAST_DETAIL)
-    if room - detail < lanes.OVERHEAD + _LEAST_LANES:
+    detail = max(room - (packed if state.transcribing else spaced), min(_USUAL_DETAIL, room - packed), _LEAST_DETAIL)
+    if room - detail < lanes.OVERHEAD + (1 if state.transcribing else _LEAST_LANES):
         detail = 0
     middle = lanes.lanes(state, speakers, width, room - detail) if room > lanes.OVERHEAD else []
     return [header(state, width), *_top(state, width), *middle, *_detail(state, width, detail), footer(state, width)]
@@ -43,10 +45,12 @@ def _top(state: State, width: int) -> list[Line]:
 def _detail(state: State, width: int, height: int) -> list[Line]:
     if not height:
         return []
-    if width < _TWO_COLUMNS:
-        return turns(state, width, height)
+    if width < (_TURNS_BESIDE_WORDS if state.transcribing else _TWO_COLUMNS):
+        return (captions if state.transcribing else turns)(state, width, height)
     left = min(width * 9 // 20, 40)
-    return _beside(turns(state, left, height), method(state, width - left, height))
+    return _beside(
+        turns(state, left, height), (captions if state.transcribing else method)(state, width - left, height)
+    )
 
 
 def _beside(left: list[Line], right: list[Line]) -> list[Line]:

@@ -3,12 +3,13 @@
 import threading
 from collections import deque
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from online_indexer.audio.source import QUIET_DB
 from online_indexer.events import Event, Gap, Label, Speaker, Status, Turn
 from online_indexer.output.timeline import Timeline
+from online_indexer.output.transcript import SpokenWord, spoken_words
 
 WINDOW = 60.0  # seconds that the lanes show
 
@@ -16,6 +17,7 @@ _SPEAKING_HOLD = 1.0  # a breath does not end "speaking now"
 _NOTICE_SECONDS = 10.0
 _RECENT_TURNS = 256
 _RECENT_LABELS = 2048
+_RECENT_WORDS = 300
 
 
 class Notice(NamedTuple):
@@ -43,12 +45,14 @@ class State:
     duration: float | None = None
     recording: bool = False
     keys: bool = False
+    transcribing: bool = False
 
     time: float = 0.0
     status: Status = field(default_factory=Status)
     level: float = QUIET_DB
     clipping: bool = False
     backlog: float = 0.0
+    undecoded: float = 0.0  # seconds of audio that wait for their words
     paused: bool = False
     trouble: str | None = None
     notice: Notice | None = None
@@ -64,7 +68,7 @@ class State:
         self.last_heard: dict[str, float] = {}
         self._since: dict[str, float] = {}
         self._recent_speakers: dict[int, str] = {}  # by turn id
-        self._merged: dict[str, str] = {}
+        self._captions: list[SpokenWord] | None = None
 
     def apply(self, events: Iterable[Event]) -> None:
         with self.lock:
@@ -79,6 +83,8 @@ class State:
                     case Gap():
                         self.gaps.append(event)
                 self.timeline.apply(event)
+                if not isinstance(event, Label):
+                    self._captions = None
 
     def observe(self, time: float, status: Status) -> None:
         with self.lock:
@@ -97,6 +103,9 @@ class State:
             self.level, self.clipping = level, clipping
             self.backlog, self.paused, self.trouble = backlog, paused, trouble
 
+    def observe_words(self, undecoded: float) -> None:
+        self.undecoded = undecoded
+
     def notify(self, text: str, warning: bool = False) -> None:
         """Show a passing line. News does not push a warning off the screen."""
         with self.lock:
@@ -104,8 +113,26 @@ class State:
                 self.notice = Notice(self.time, text, warning)
 
     def current(self, speaker: str) -> str:
-        """The label that a speaker has after any merges."""
-        return self._merged.get(speaker, speaker)
+        """The label that the machine's speaker has after the user's edits."""
+        for edit in self.timeline.edits:
+            if edit.action == "merge" and edit.speaker == speaker:
+                speaker = edit.into or speaker
+        return speaker
+
+    def spoken(self, since: float) -> list[SpokenWord]:
+        """The words from `since` on. Those that came before their turn go by the live labels."""
+        settled = max([since, *(turn.end for turn in self.timeline.latest(1))])
+        later = (label for label in self.labels if label.end > settled)
+        guesses = [Turn(0, max(label.start, settled), label.end, label.speaker, None, 0.0) for label in later]
+        return spoken_words(self.timeline, since, guesses)
+
+    @property
+    def captions(self) -> list[SpokenWord]:
+        """The latest words."""
+        if self._captions is None:
+            recent = self.timeline.words[-_RECENT_WORDS:]
+            self._captions = self.spoken(recent[0].start) if recent else []
+        return self._captions
 
     def call(self, speaker: str) -> str:
         return self.timeline.name_of(speaker) or speaker
@@ -140,15 +167,22 @@ class State:
             del self._recent_speakers[oldest]
             self.corrections.pop(oldest, None)
 
+    def _hand_over(self, speaker: str, into: str) -> None:
+        """Nothing stays under a merged label, as it may go to someone else."""
+        labels = (replace(label, speaker=into) if label.speaker == speaker else label for label in self.labels)
+        self.labels = deque(labels, maxlen=_RECENT_LABELS)
+        heard, since = self.last_heard.pop(speaker, 0.0), self._since.pop(speaker, 0.0)
+        if heard >= self.last_heard.get(into, 0.0):
+            self.last_heard[into], self._since[into] = heard, since
+        self._since.setdefault(into, since)
+        if self.naming and self.naming[0] == speaker:
+            self.naming = into, self.naming[1]
+
     def _announce(self, event: Speaker) -> None:
         if event.state == "merged" and event.into:
             self.notify(f"{self.call(event.speaker)} and {self.call(event.into)} are one voice: merged")
-            self._merged = {old: event.into if new == event.speaker else new for old, new in self._merged.items()}
-            self._merged[event.speaker] = event.into
-            heard = self.last_heard.pop(event.speaker, 0.0)
-            self.last_heard[event.into] = max(heard, self.last_heard.get(event.into, 0.0))
+            self._hand_over(event.speaker, event.into)
         elif event.state == "established":
-            self._merged.pop(event.speaker, None)
             self.notify(f"A new voice: {event.speaker}")
         elif event.name:
             self.notify(f"{event.speaker} is {'recognised as ' if event.state == 'recognised' else ''}{event.name}")

@@ -1,23 +1,22 @@
 """The latest turns, newest first, with their corrections."""
 
 import math
-from dataclasses import replace
 
 from rich.cells import cell_len
 from rich.segment import Segment
 
-from online_indexer.events import Turn
 from online_indexer.output.dashboard.drawing import BOLD, CAUTION, SOFT, Line, colour_of, framed, length, pad, spread
 from online_indexer.output.dashboard.state import State
 from online_indexer.output.text import clock
-from online_indexer.output.timeline import ABUTTING
+from online_indexer.output.turns import joined
 
 _LEAST_BAR = 4  # cells
 _FULL_BAR = 15.0  # seconds
 
 
 def turns(state: State, width: int, height: int) -> list[Line]:
-    latest = _whole_turns(state.timeline.latest(3 * height))[::-1][: height - 2]
+    pieces = state.timeline.latest(3 * height)
+    latest = joined(pieces)[::-1][: height - 2]
     time_width = len(clock(state.time))
     name_width = min(max((cell_len(state.call(turn.speaker)) for turn in latest), default=0), width - time_width - 22)
     body = []
@@ -30,19 +29,10 @@ def turns(state: State, width: int, height: int) -> list[Line]:
         ]
         if (room := width - length(line) - 14) >= _LEAST_BAR:
             line.append(Segment("  " + "━" * min(room, math.ceil(room * seconds / _FULL_BAR)), colour_of(turn.speaker)))
-        if correction := state.corrections.get(turn.id):
+        own = (piece for piece in pieces if piece.speaker == turn.speaker and turn.start <= piece.start < turn.end)
+        if correction := next(filter(None, (state.corrections.get(piece.id) for piece in own)), None):
             remark = Segment(f"was {correction.was}", CAUTION)
         else:
             remark = Segment(f"{turn.confidence:.0%}", SOFT)
         body.append(spread(line, [remark], width - 4))
     return framed("Latest turns", body, width, height, [Segment(" confidence ", SOFT)])
-
-
-def _whole_turns(pieces: list[Turn]) -> list[Turn]:
-    """A revision can leave one turn in abutting pieces."""
-    whole: list[Turn] = []
-    for piece in pieces:
-        if whole and whole[-1].speaker == piece.speaker and piece.start - whole[-1].end <= ABUTTING:
-            piece = replace(piece, start=whole.pop().start)
-        whole.append(piece)
-    return whole

@@ -24,7 +24,7 @@ function edited({ names, turns, words }, edit) {
   names = new Map(names);
   if (edit.action === "name") names.set(speaker, edit.name);
   if (edit.action === "text") words = retyped(words, edit);
-  if (edit.action === "merge") {
+  if (edit.action === "merge" && speaker !== into) {
     const moved = (each) => (each.speaker === speaker ? { ...each, speaker: into } : each);
     names.set(into, edit.name || names.get(into) || names.get(speaker)).delete(speaker);
     [turns, words] = [withoutSelfOverlap(turns.map(moved), into), words.map(moved)];

@@ -8,7 +8,6 @@ from dataclasses import asdict
 from hashlib import sha256
 from html import escape
 from importlib.resources import files
-from pathlib import PurePath
 from string import Template
 
 from online_indexer.events import LOG_FORMAT
@@ -16,6 +15,7 @@ from online_indexer.output import edits, transcript, turns
 from online_indexer.output.attribution import SENTENCE_END
 from online_indexer.output.minutes import caveats, date_of
 from online_indexer.output.names import UNKNOWN
+from online_indexer.output.origin import source_name, without_folders
 from online_indexer.output.report.soundtrack import Soundtrack
 from online_indexer.output.text import clock
 from online_indexer.output.timeline import Timeline
@@ -40,7 +40,7 @@ def page(timeline: Timeline, title: str, log: bytes | None, soundtrack: Soundtra
         script_hash=b64encode(sha256(script.encode()).digest()).decode(),
     )
     for name, content in {
-        "log": log and gzip.compress(log, mtime=0),
+        "log": log and gzip.compress(without_folders(log), mtime=0),
         "soundtrack": soundtrack and soundtrack.mp3,
     }.items():
         if content:
@@ -83,7 +83,7 @@ def _data(timeline: Timeline, title: str, editable: bool, soundtrack: Soundtrack
 def _origin(timeline: Timeline) -> str:
     if not (start := timeline.start):
         return ""
-    parts = (date_of(timeline), PurePath(start.source).name, f"{start.engine} engine")
+    parts = (date_of(timeline), source_name(start.source, start.settings), f"{start.engine} engine")
     return " · ".join(f"<bdi>{escape(part)}</bdi>" for part in parts if part)
 
 

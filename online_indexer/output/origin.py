@@ -1,0 +1,55 @@
+"""What a log's first line says of its files: their names, and never their folders, which tell of the user."""
+
+import json
+import os
+from contextlib import suppress
+from dataclasses import asdict
+from datetime import datetime
+from pathlib import PureWindowsPath
+from typing import Any
+
+from online_indexer.events import LOG_FORMAT, Start
+from online_indexer.runtime.settings import Settings
+
+_FILE_SETTINGS = ("model", "segmenter", "embedder", "tuning")
+
+
+def start_event(started_at: datetime, source: str, settings: Settings, **facts: object) -> Start:
+    """The first event of a run. `facts` about the source, such as `source_duration`, join the settings."""
+    values = asdict(settings) | facts
+    del values["engine"]
+    return Start(
+        LOG_FORMAT,
+        started_at.isoformat(timespec="milliseconds"),
+        source_name(source, values),
+        settings.engine,
+        _bare(values),
+    )
+
+
+def source_name(source: str, settings: dict[str, Any]) -> str:
+    return source if settings.get("source_kind") == "device" else _file_name(source)
+
+
+def without_folders(log: bytes) -> bytes:
+    """A log that may be older, with only file names in its `start` line. Every other byte stays."""
+    for line in (line.decode("utf-8-sig").strip() for line in log.splitlines()):
+        with suppress(ValueError):  # a blank line or a comment
+            record = json.loads(line)
+            if record["type"] != "start":
+                break
+            settings = record["settings"]
+            bare = record | {"source": source_name(record["source"], settings), "settings": _bare(settings)}
+            return log if bare == record else log.replace(line.encode(), json.dumps(bare).encode(), 1)
+    return log
+
+
+def _bare(settings: dict[str, Any]) -> dict[str, Any]:
+    return {
+        key: _file_name(value) if key in _FILE_SETTINGS and isinstance(value, str | os.PathLike) else value
+        for key, value in settings.items()
+    }
+
+
+def _file_name(path: str | os.PathLike[str]) -> str:
+    return PureWindowsPath(path).name  # it parts at both slashes, and the log may come from any system
