@@ -65,8 +65,10 @@ def _mismatch(levels: np.ndarray, stem: str, whole: float | None, timeline: Time
     if seconds < timeline.duration - SHORTFALL_SECONDS:
         return f"ends at {clock(seconds)} but the log at {clock(timeline.duration)}"
     same_length = abs(seconds - timeline.duration) <= SAME_LENGTH_SECONDS
-    if whole and timeline.start and isinstance(stated := timeline.start.settings.get("source_duration"), int | float):
-        same_length |= abs(whole - stated) <= SAME_LENGTH_SECONDS  # as the file, of which the run may have read a part
+    stated = timeline.start.settings.get("source_duration") if timeline.start else None
+    stopped = not timeline.end or bool(timeline.end.cut_short)
+    if whole and isinstance(stated, int | float):  # a run may have read only a part of its file, but knew its length
+        same_length, stopped = same_length or abs(whole - stated) <= SAME_LENGTH_SECONDS, False
     levels = levels[: to_frames(timeline.duration)]
     speech, heard = np.zeros(len(levels), bool), np.ones(len(levels), bool)
     for turn in timeline.turns:
@@ -79,9 +81,7 @@ def _mismatch(levels: np.ndarray, stem: str, whole: float | None, timeline: Time
         return None
     if np.subtract(*np.percentile(uniform_filter1d(levels, 10)[speech], [75, 25])) < FLAT_DB:
         return "has only silence or a steady noise where the log has speech"
-    explained = (
-        not timeline.end or timeline.end.cut_short or (timeline.start and Path(timeline.start.source).stem == stem)
-    )
+    explained = stopped or (timeline.start and Path(timeline.start.source).stem == stem)
     least = ODDS_SAME_LENGTH if same_length else ODDS_STOPPED_EARLY if explained else ODDS_OTHER_LENGTH
     if _log_odds(levels, speech, heard) < np.log(least):
         if seconds > timeline.duration and not same_length:

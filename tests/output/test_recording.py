@@ -64,6 +64,8 @@ def test_a_stopped_runs_recording_is_known_by_its_whole_length_under_any_name(ta
     start = replace(START, settings={"source_duration": soundfile.info(talk).duration})
     unsure = [turn(1, 0, 15, "S1"), End(15, 15, 1, 1)]  # it has no pause to go by
     check_recording(talk, Timeline([start, *unsure]))
+    with pytest.raises(IndexerError, match="is longer than the log"):
+        check_recording(talk.with_stem("ami_ES2002a_0120"), Timeline([start, unsure[0]]))
     with pytest.raises(IndexerError, match=r"is longer than the log.*insist with --force"):
         check_recording(talk, Timeline([START, *unsure]), force=False)
 
