@@ -191,7 +191,7 @@ class Session:
     def _cause(self, failure: IndexerError | None) -> str | None:
         """Why the run is over before its source. It names no folder. A microphone or a pipe has no end of its own."""
         if failure:
-            return str(failure).partition(": ")[0] if self.source.kind == "device" else "the audio could not be read"
+            return str(failure).rpartition(": ")[0] if self.source.kind == "device" else "the audio could not be read"
         if self._outputs.failure:
             return "an output could not be written"
         unread = self.source.kind == "file" and self._time < (self.source.duration or math.inf) - BLOCK_SECONDS
