@@ -131,6 +131,7 @@ def test_giving_up_on_a_device_completes_every_output(room, log, tmp_path):
     assert process.wait(30) == 1
     assert "not back within 1 s" in (tmp_path / "err").read_text().splitlines()[-1]
     *_, end = events_in(log)
+    assert end["cut_short"].endswith("not back within 1 s")
     assert end["duration"] == pytest.approx(soundfile.info(tmp_path / "room.flac").duration, abs=0.05)
     assert len(read_rttm(tmp_path / "rttm")) == len(final_turns(log)) > 0
 

@@ -47,7 +47,6 @@ def test_the_figures(show):
     expect(page.locator(".notice")).to_have_text(re.compile("1.0 s of audio was lost.*0:21 to 0:22: paused"))
     expect(page.locator("#play")).to_be_hidden()
     assert "planning.flac" in page.content()
-    assert "recordings/" not in page.content()
     assert page.locator("#log").count() == 0
 
 

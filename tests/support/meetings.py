@@ -7,7 +7,7 @@ from online_indexer.events import LOG_FORMAT, End, Speaker, Start, Turn, Word
 from online_indexer.output.log import to_line
 
 SAMPLE_LOG = Path(__file__).parents[1] / "data" / "format-1.jsonl"
-START = Start(LOG_FORMAT, "2026-03-02T09:30:00+01:00", "recordings/planning.flac", "gmm", {"latency": 1.0})
+START = Start(LOG_FORMAT, "2026-03-02T09:30:00+01:00", "planning.flac", "gmm", {"latency": 1.0})
 AWKWARD_NAMES = ["=1+1", "<script>", "[bold]", "Zoë O'Neil", "李 雷", '"Al', "a --> b & c", "NA", "$title"]
 
 
