@@ -14,6 +14,7 @@ from online_indexer.evaluation.rttm import Span
 from online_indexer.evaluation.score import Result, score_events
 from online_indexer.events import Event
 from online_indexer.training.acoustics import Surroundings
+from online_indexer.training.codecs import transmitted
 from online_indexer.training.corpus import read_surroundings, read_talker, speaker_folders
 from online_indexer.training.simulator import Talker, converse
 from online_indexer.training.trainer import Recipe, Room, quietly, simulate_rooms
@@ -23,7 +24,7 @@ SHARED = ROOT.parent / "shared"
 AUDIO = SHARED / "audio"
 EMBEDDER = SHARED / "models" / "campplus.onnx"
 HOLD_OUT = 8  # as in the command that made the shipped model
-PARTY_SIZES = (1, 2, 2, 3, 4, 2, 4, 6, 3, 5, 10, 2)
+PARTY_SIZES = (1, 2, 2, 3, 4, 1, 4, 6, 3, 5, 10, 2)
 
 cached = Memory(ROOT / ".cache", verbose=0).cache
 
@@ -55,8 +56,8 @@ def talkers(held_out: bool) -> list[Talker]:
     return [read_talker(folder) for place, folder in enumerate(folders) if (place % HOLD_OUT == 0) == held_out]
 
 
-def simulated(count: int = 48, seed: int = 5) -> list[Labelled]:
-    """Conversations of one to ten voices that the model never heard, seated with others of their corpus."""
+def simulated(count: int = 24, seed: int = 5) -> list[Labelled]:
+    """Conversations of one to ten voices unknown to the model, each among others of their corpus. A third are coded."""
     rng, place = np.random.default_rng(seed), surroundings()
     people = [talker for talker in talkers(held_out=True) if talker.seconds > 8]
     conversations = []
@@ -64,7 +65,8 @@ def simulated(count: int = 48, seed: int = 5) -> list[Labelled]:
         host = rng.choice([seat for seat, talker in enumerate(people) if talker.seconds > (40 if size < 3 else 25)])
         nearest = np.argsort(np.abs(np.arange(len(people)) - host) + rng.uniform(0, 40, len(people)))
         talk = converse(rng, [people[seat] for seat in [host, *nearest[nearest != host][: size - 1]]], place)
-        conversations.append(Labelled(f"simulated-{number}", talk.samples, [Span(*turn) for turn in talk.turns]))
+        samples = transmitted(rng, talk.samples) if rng.random() < 1 / 3 else talk.samples
+        conversations.append(Labelled(f"simulated_{number:02}", samples, [Span(*turn) for turn in talk.turns]))
     return conversations
 
 

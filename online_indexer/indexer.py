@@ -1,27 +1,20 @@
-"""The pipeline: samples in, events out. It has no threads, clock or terminal, and writes no file."""
+"""The live pipeline: samples in, events out. It has no threads, clock or terminal, and writes no file."""
 
 import math
+from dataclasses import replace
 from pathlib import Path
+from typing import Self
 
 import numpy as np
 
-from online_indexer.engine import load_engine
-from online_indexer.events import End, Event, Gap, Speaker, Status
+from online_indexer import snapshot
+from online_indexer.engine import Engine, as_engine
+from online_indexer.events import Event, Gap, Status
 from online_indexer.frontend.conditioning import Conditioner
-from online_indexer.frontend.frame_buffer import FrameBuffer
-from online_indexer.roster.identifier import SpeakerIdentifier
-from online_indexer.roster.live_labeller import AHEAD, LiveLabeller
-from online_indexer.roster.roster import Roster
-from online_indexer.roster.segment_embedder import SegmentEmbedder
-from online_indexer.roster.turn_tracker import TurnTracker
+from online_indexer.roster.live_labeller import AHEAD
+from online_indexer.roster.tracker import SpeakerTracker
 from online_indexer.runtime.clock import RATE, to_frames
 from online_indexer.runtime.errors import IndexerError
-from online_indexer.runtime.settings import Settings
-from online_indexer.runtime.threads import OneThread
-from online_indexer.segmentation.segment import Segment
-from online_indexer.voices.voice_model import VoiceModel
-
-RUN_OUT = np.zeros(RATE // 8, np.float32)  # silence that carries the last sound through every filter
 
 
 class Indexer:
@@ -30,7 +23,7 @@ class Indexer:
     def __init__(
         self,
         sample_rate: int = RATE,
-        engine: str = "gmm",
+        engine: Engine | str = "gmm",
         latency: float = 1.0,
         *,
         speakers: int | None = None,
@@ -38,34 +31,27 @@ class Indexer:
         model: Path | str | None = None,
         segmenter: Path | str | None = None,
         embedder: Path | str | None = None,
+        tuning: Path | str | None = None,
         library: Path | str | None = None,
     ) -> None:
         """With the path of a `library`, the people enrolled in it are recognised. It is read now, and never written."""
-        self.settings = Settings(engine, latency, speakers, max_speakers, model, segmenter, embedder)
-        self._segmenter, voices, tuning = load_engine(self.settings)
-        self._conditioner = Conditioner(sample_rate, self._segmenter.hop)
-        self._buffer = FrameBuffer()
-        self._listener = SegmentEmbedder(voices, self._buffer, tuning)
-        self._roster = Roster(voices, tuning, speakers, max_speakers)
-        self._announcer = LiveLabeller(self._roster, tuning.bridge)
-        self._ledger = TurnTracker(tuning.bridge)
-        self._recogniser = _recogniser(library, voices, self._roster) if library else None
-        self._one_thread = OneThread()
+        self.engine = as_engine(engine, model=model, segmenter=segmenter, embedder=embedder, tuning=tuning)
+        self.settings = replace(self.engine.settings, latency=latency, speakers=speakers, max_speakers=max_speakers)
+        self.sample_rate = sample_rate
+        self._embedder = self.engine.front_end(latency)
+        self._conditioner = Conditioner(sample_rate, self._embedder.segmenter.hop)
+        self._tracker = SpeakerTracker(self.engine.voices.views, self.engine.tuning, speakers, max_speakers)
         self._skipped = 0.0
         self._finished = False
+        self._tracker.recognise(self.engine.voices, self.engine.enrolled(library))
 
     def push(self, block: np.ndarray) -> list[Event]:
         """Take samples of any length: float or integer, (frames,) or (frames, channels)."""
         self._refuse_if_finished()
         events: list[Event] = []
         for hop in self._conditioner.push(block):
-            with self._one_thread:
-                self._buffer.record(hop)
-                closed = self._segmenter.step(self._buffer)
-                due = to_frames(self._time + self._segmenter.hop - self.settings.latency)
-                unclosed = self._segmenter.open_segments(self._listener.in_buffer(due + AHEAD))
-                events += self._learn(closed, running=bool(unclosed))
-                events += self._announcer.announce(due, self._listener.open(unclosed, to_frames(self._time), due))
+            due = to_frames(self._time + self._embedder.segmenter.hop - self.settings.latency)
+            events += self._tracker.step(self._embedder.step(hop, to_frames(self._time), due + AHEAD), due)
         return events
 
     def skip(self, seconds: float, reason: str) -> list[Event]:
@@ -73,73 +59,71 @@ class Indexer:
         self._refuse_if_finished()
         if not 0 <= seconds < math.inf:
             raise IndexerError(f"seconds must be 0 or more, not {seconds}")
-        events = [*self._drain(), *self._announcer.announce(to_frames(self._time), [])]
-        start, self._skipped = self._time, self._skipped + seconds
-        self._listener.resume(to_frames(self._time))
+        events, start = self._drain(seconds), self._time
+        self._skipped += seconds
         return [*events, Gap(round(start, 3), round(self._time, 3), reason)]
 
     def name(self, speaker: str, name: str) -> list[Event]:
-        """Give a speaker a name, in their earlier turns too. Nothing is stored."""
-        voice = next((voice for voice in self._roster.speakers if voice.label == speaker), None)
-        if voice is None:
-            raise IndexerError(f"{speaker} is not an established speaker: let them say a little more")
-        voice.name = name
-        if self._recogniser:
-            self._recogniser.defer(voice)
-        return self._follow([Speaker(speaker, "named", name)]) + self._recognise()
+        """Give a speaker a name, in their earlier turns too. Two who are given one name merge. Nothing is stored."""
+        self._refuse_if_finished()
+        return self._tracker.name(speaker, name)
+
+    def merge(self, speaker: str, into: str) -> list[Event]:
+        """Say that two speakers are one person. They are not parted again."""
+        self._refuse_if_finished()
+        return self._tracker.merge(speaker, into)
 
     def finish(self) -> list[Event]:
         """Close the last turn, and make a last pass over the recent ones."""
         self._refuse_if_finished()
         self._finished = True
-        with self._one_thread:
-            events = [*self._drain(), *self._announcer.announce(to_frames(self._time), [])]
-            events += self._follow(self._roster.finish()) + self._recognise(final=True)
-            events += self._ledger.update(self._roster.utterances, running=False)
-        turns = self._ledger.turns
-        speech = sum(turn.end - turn.start for turn in turns)
-        return [*events, End(round(self._time, 3), round(speech, 2), len({t.speaker for t in turns}), len(turns))]
+        events = self._drain(0) + self._tracker.finish()
+        return [*events, self._tracker.turns.end(self._time)]
+
+    def snapshot(self) -> bytes:
+        """All that the stream knows, for `restore`. It holds voiceprints, so keep it as you would the recording."""
+        self._refuse_if_finished()
+        chosen = {name: getattr(self.settings, name) for name in ("latency", "speakers", "max_speakers")}
+        header = {"options": {"sample_rate": int(self.sample_rate), **chosen}, "skipped": self._skipped}
+        with self._tracker.without_library():
+            return snapshot.write(header, self._parts, self.engine)
+
+    @classmethod
+    def restore(cls, data: bytes, engine: Engine | str | None = None, library: Path | str | None = None) -> Self:
+        """Go on where a snapshot was taken. An engine with files of your own must be given, and so must a library."""
+        saved = snapshot.Snapshot(data, engine)
+        try:
+            rate, latency, speakers, most = saved.header["options"].values()
+            indexer = cls(rate, saved.engine, latency, speakers=speakers, max_speakers=most)
+            indexer._skipped = float(saved.header["skipped"])
+        except (AttributeError, KeyError, TypeError, ValueError) as error:
+            raise snapshot.damaged() from error
+        indexer._conditioner, indexer._embedder, indexer._tracker = saved.parts(indexer._parts)
+        indexer._tracker.recognise(saved.engine.voices, saved.engine.enrolled(library))
+        return indexer
 
     @property
     def status(self) -> Status:
-        return Status(self._time, self._segmenter.change_score, self._segmenter.change_threshold, self._roster.pool)
+        segmenter = self._embedder.segmenter
+        return Status(self._time, segmenter.change_score, segmenter.change_threshold, self._tracker.roster.pool)
+
+    @property
+    def received(self) -> float:
+        """The seconds of stream so far, gaps included. `status.time` is up to a hop behind."""
+        return self._time + self._conditioner.waiting
 
     @property
     def _time(self) -> float:
         return self._conditioner.seconds + self._skipped
 
-    def _learn(self, segments: list[Segment], running: bool) -> list[Event]:
-        events: list[Event] = []
-        for segment in segments:
-            events += self._follow(self._roster.add(self._listener.closed(segment, to_frames(self._time))))
-        events += self._recognise() if segments else []
-        if segments or (self._ledger.holding and not running):
-            events += self._ledger.update(self._roster.utterances, running)
-            self._roster.retire(self._ledger.retire(self._roster.utterances))
-        return events
+    @property
+    def _parts(self) -> list:
+        return [self._conditioner, self._embedder, self._tracker]
 
-    def _recognise(self, final: bool = False) -> list[Event]:
-        return self._follow(self._recogniser.review(final)) if self._recogniser else []
-
-    def _follow(self, news: list[Speaker]) -> list[Event]:
-        """The news, each with the turns that it changes."""
-        names = {voice.label: voice.name for voice in self._roster.speakers}
-        events: list[Event] = []
-        for item in news:
-            events += [item, *self._ledger.follow(item, names.get(item.into or item.speaker))]
-        return events
-
-    def _drain(self) -> list[Event]:
-        self._buffer.record(np.concatenate([self._conditioner.flush(), RUN_OUT]))
-        return self._learn(self._segmenter.step(self._buffer) + self._segmenter.flush(), running=False)
+    def _drain(self, gap: float) -> list[Event]:
+        samples, now = self._conditioner.flush(), to_frames(self._time)
+        return self._tracker.step(self._embedder.flush(samples, now, to_frames(self._time + gap)), now)
 
     def _refuse_if_finished(self) -> None:
         if self._finished:
             raise IndexerError("this Indexer has finished: make a new one for the next stream")
-
-
-def _recogniser(library: Path | str, voices: VoiceModel, roster: Roster) -> SpeakerIdentifier | None:
-    from online_indexer.library.people import People
-
-    people = People(Path(library).expanduser()).voiceprints(voices)
-    return SpeakerIdentifier(voices, roster, people) if people else None

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
 
@@ -11,36 +10,29 @@ from threadpoolctl import threadpool_limits
 
 from online_indexer.archive.speakers import speakers_of
 from online_indexer.audio.file import AudioFile
-from online_indexer.engine import load_voices
-from online_indexer.events import End, Turn
+from online_indexer.engine import Engine
 from online_indexer.frontend.conditioning import conditioned
-from online_indexer.indexer import Indexer
 from online_indexer.library.archive import Index, IndexedSpeaker, Stamp, index_fingerprint
+from online_indexer.offline import diarize_blocks
 from online_indexer.output.timeline import Timeline
 from online_indexer.runtime.errors import IndexerError
 from online_indexer.runtime.extras import import_extra
-from online_indexer.runtime.settings import MAX_LATENCY, Settings
-from online_indexer.voices.voice_model import VoiceModel
+from online_indexer.runtime.settings import Settings
 
 CONNECTING = 5  # seconds
 
 
-def index_recording(path: Path, settings: Settings, model: VoiceModel) -> Index:
-    """Two passes: the indexer says who speaks when, and then each speaker is heard as a whole."""
-    stamp = Stamp.of(path, index_fingerprint(settings, model.fingerprint))
-    timeline, truncated = diarize(path, settings)
+def index_recording(path: Path, engine: Engine) -> Index:
+    """Two passes: one says who speaks when, and then each speaker is heard as a whole."""
+    voices = engine.voices
+    stamp = Stamp.of(path, index_fingerprint(engine.settings, voices.fingerprint))
     with AudioFile(path) as audio:
-        voiced = speakers_of(model, timeline.turns, conditioned(audio.blocks(1), audio.sample_rate))
-        speakers = [IndexedSpeaker(model.voiceprint(*heard), turns, heard.evidence) for heard, turns in voiced]
-    return Index(path, settings.engine, stamp, timeline.duration, speakers, truncated)
-
-
-def diarize(path: Path, settings: Settings) -> tuple[Timeline, bool]:
-    """The final turns of a recording, and whether it was cut short."""
+        timeline = Timeline(diarize_blocks(audio.blocks(1), audio.sample_rate, engine)[0])
+        truncated = audio.truncated
     with AudioFile(path) as audio:
-        indexer = Indexer(audio.sample_rate, **vars(replace(settings, latency=MAX_LATENCY)))  # labels go unread
-        events = [event for block in audio.blocks(1) for event in indexer.push(block) if isinstance(event, Turn)]
-        return Timeline([*events, *(e for e in indexer.finish() if isinstance(e, Turn | End))]), audio.truncated
+        voiced = speakers_of(voices, timeline.turns, conditioned(audio.blocks(1), audio.sample_rate))
+        speakers = [IndexedSpeaker(voices.voiceprint(*heard), turns, heard.evidence) for heard, turns in voiced]
+    return Index(path, engine.name, stamp, timeline.duration, speakers, truncated)
 
 
 def index_recordings(
@@ -69,16 +61,16 @@ def _workers(jobs: int, scheduler: str | None) -> Iterator[None]:
 
 
 @lru_cache(maxsize=1)
-def _voices(settings: Settings, fingerprint: str) -> VoiceModel:
-    model = load_voices(settings)
-    if model.fingerprint != fingerprint:
+def _engine(settings: Settings, fingerprint: str) -> Engine:
+    engine = Engine.of(settings)
+    if engine.voices.fingerprint != fingerprint:
         raise IndexerError("a worker has another model than this machine: give them all the same version and files")
-    return model
+    return engine
 
 
 def _attempt(path: Path, settings: Settings, fingerprint: str) -> Index | IndexerError:
     try:
         with threadpool_limits(1):  # so that every machine adds up in the same order
-            return index_recording(path, settings, _voices(settings, fingerprint))
+            return index_recording(path, _engine(settings, fingerprint))
     except IndexerError as error:
         return error

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from online_indexer.archive.folders import recordings_under
 from online_indexer.archive.scoring import DEFAULT, scorer
 from online_indexer.archive.search import Findings, search
-from online_indexer.engine import load_engine, load_voices
+from online_indexer.engine import Engine, load_voices
 from online_indexer.library.archive import Archive, Entry, Stamp, index_fingerprint, real_path
 from online_indexer.library.database import library_path
 from online_indexer.library.hearing import Heard, hear_clip, together
@@ -47,13 +47,17 @@ class Library:
         model: Path | str | None = None,
         segmenter: Path | str | None = None,
         embedder: Path | str | None = None,
+        tuning: Path | str | None = None,
     ) -> None:
         """Without a path it is the user's own. Without an engine, `index` and `find` use the one that indexed most."""
         self.path = library_path(path)
-        self._engine, self._files = engine, {"model": model, "segmenter": segmenter, "embedder": embedder}
+        self._engine, self._files = (
+            engine,
+            {"model": model, "segmenter": segmenter, "embedder": embedder, "tuning": tuning},
+        )
         self._people, self._archive = People(self.path), Archive(self.path)
         self._loaded: dict[str, VoiceModel] = {}
-        self._settings()  # an unknown engine is refused now
+        Settings(engine or Settings.engine)  # an unknown engine is refused now
 
     def __fspath__(self) -> str:
         return str(self.path)
@@ -221,14 +225,14 @@ class Library:
 
     def _settings(self, usual_engine: str | None = None) -> Settings:
         """The paths are absolute, as workers may run in other folders."""
-        model, segmenter, embedder = (path and Path(path).absolute() for path in self._files.values())
+        model, segmenter, embedder, tuning = (path and Path(path).absolute() for path in self._files.values())
         engine = self._engine or usual_engine or Settings.engine
-        return Settings(engine, model=model, segmenter=segmenter, embedder=embedder)
+        return Settings(engine, model=model, segmenter=segmenter, embedder=embedder, tuning=tuning)
 
     def _voices(self, settings: Settings, with_segmenter: bool = False) -> VoiceModel:
         """Only indexing needs the segmenter. Loading it here shows a bad one once, and not for each recording."""
         if with_segmenter or settings.engine not in self._loaded:
-            self._loaded[settings.engine] = load_engine(settings).voices if with_segmenter else load_voices(settings)
+            self._loaded[settings.engine] = Engine.of(settings).voices if with_segmenter else load_voices(settings)
         return self._loaded[settings.engine]
 
 

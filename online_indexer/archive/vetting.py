@@ -5,11 +5,10 @@ from pathlib import Path
 
 import numpy as np
 
-from online_indexer.indexer import Indexer
+from online_indexer.engine import Engine
 from online_indexer.library.hearing import HOP, Heard, hear, sole_speakers
 from online_indexer.library.people import LEAST
-from online_indexer.output.timeline import Timeline
-from online_indexer.runtime.settings import MAX_LATENCY
+from online_indexer.offline import diarize
 from online_indexer.voices.voice_model import VoiceModel
 from online_indexer.voices.voiceprints import likeness
 
@@ -24,9 +23,8 @@ def shortfall(voices: VoiceModel, new: Heard, known: Heard) -> float:
 
 
 def widest_shortfall(voices: VoiceModel, samples: np.ndarray, model: Path | str | None = None) -> float:
-    """The largest shortfall between any two speakers whom the indexer finds in 16 kHz samples; -inf with only one."""
-    indexer = Indexer(latency=MAX_LATENCY, model=model)
-    timeline = Timeline([*indexer.push(samples), *indexer.finish()])
+    """The largest shortfall between any two speakers whom `diarize` finds in 16 kHz samples; -inf with only one."""
+    timeline = diarize(samples, Engine(model=model))
     labels = list(timeline.totals)
     if len(labels) < 2:
         return -np.inf

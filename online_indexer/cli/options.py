@@ -57,6 +57,10 @@ Embedder = Annotated[
         rich_help_panel=_INDEXING,
     ),
 ]
+TuningFile = Annotated[
+    Path | None,
+    Option("--tuning", metavar="FILE", help="Your own tuning, made by tune.", rich_help_panel=_INDEXING),
+]
 Channel = Annotated[
     int | None,
     Option("--channel", metavar="N", min=1, help="Hear only this channel, counted from 1; by default all are mixed."),
@@ -83,6 +87,7 @@ SETTINGS_OPTIONS = {  # by the field of `Settings` that each sets
     "model": Model,
     "segmenter": Segmenter,
     "embedder": Embedder,
+    "tuning": TuningFile,
 }
 
 

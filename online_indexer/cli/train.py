@@ -1,5 +1,6 @@
 """`train`: make a model of your own."""
 
+import io
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
@@ -7,6 +8,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from online_indexer.runtime.errors import IndexerError
+from online_indexer.runtime.extras import import_extra
 
 FEWEST_SPEAKERS = 8
 LEAST_SPEECH = 3.0  # seconds
@@ -19,35 +21,48 @@ def train(
     noise: Annotated[Path | None, Option(metavar="FOLDER", help="Noises to add to synthetic ones.")] = None,
     hold_out: Annotated[int | None, Option(metavar="N", min=2, help="Keep every Nth speaker for tuning.")] = None,
     seed: Annotated[int, Option(metavar="N", min=0, help="The same seed gives the same model.")] = 0,
+    networks: Annotated[
+        int | None,
+        Option(metavar="STEPS", min=1, help="Train the networks instead, and keep the GMMs. Needs the train extra."),
+    ] = None,
+    model: Annotated[Path | None, Option(metavar="FILE", help="The model whose other parts are kept.")] = None,
 ) -> None:
-    """Train a model for --model from a folder of voices."""
+    """Train a model for --model from a folder of voices: its GMMs or, with --networks, its networks."""
     from rich.progress import track
 
-    from online_indexer.output.files import create
+    from online_indexer.output.files import create, write
+    from online_indexer.segmentation.vad import speech_frames
     from online_indexer.training.bank import fit_bank
     from online_indexer.training.corpus import read_surroundings, read_talker, speaker_folders
+    from online_indexer.training.network.teacher import Teacher
     from online_indexer.training.trainer import Recipe, fit_model, simulate_calls, simulate_rooms
+    from online_indexer.voices.model import Model
 
-    folders, recipe = speaker_folders(folder), Recipe(seed=seed)
-    with create(output) as file:  # claimed now, so that a bad path costs no training
-        try:
-            surroundings = read_surroundings(rooms, noise)
-            everyone = [read_talker(speaker) for speaker in track(folders, "Reading voices")]
-            talkers = [talker for place, talker in enumerate(everyone) if not hold_out or place % hold_out]
-            talkers = [talker for talker in talkers if talker.seconds >= LEAST_SPEECH]
-            if len(talkers) < FEWEST_SPEAKERS:
-                raise IndexerError(
-                    f"{folder} has {len(talkers)} speakers with {LEAST_SPEECH:g} s of speech: "
-                    f"it takes {FEWEST_SPEAKERS}, each in a subfolder, and a good model takes hundreds"
-                )
-            simulated = simulate_rooms(talkers, surroundings, recipe, track)
-            model = fit_model(simulated, recipe, track)
-            calls = simulate_calls(talkers, surroundings, recipe, track)
-            anchors = [talker for talker in everyone if talker.seconds >= LEAST_SPEECH]
-            bank = fit_bank(model.background, anchors, simulated, calls, seed, track)
-            replace(model, bank=bank).save(file.buffer)
-        except BaseException:
-            file.close()
-            output.unlink()
-            raise
-    print(f"Trained on {len(talkers)} speakers, with {len(anchors)} anchors. Use it with --model {output}")
+    folders, recipe, base = speaker_folders(folder), Recipe(seed=seed), Model.load(model)
+    create(output).close()  # a bad path costs no training
+    output.unlink()
+    if networks:
+        import_extra("torch", "train", "--networks")
+    surroundings, find_speech = read_surroundings(rooms, noise), Teacher().speech_frames if networks else speech_frames
+    everyone = [read_talker(speaker, find_speech) for speaker in track(folders, "Reading voices")]
+    talkers = [talker for place, talker in enumerate(everyone) if not hold_out or place % hold_out]
+    talkers = [talker for talker in talkers if talker.seconds >= LEAST_SPEECH]
+    if len(talkers) < FEWEST_SPEAKERS:
+        raise IndexerError(
+            f"{folder} has {len(talkers)} speakers with {LEAST_SPEECH:g} s of speech: "
+            f"it takes {FEWEST_SPEAKERS}, each in a subfolder, and a good model takes hundreds"
+        )
+    if networks:
+        from online_indexer.training.network.trainer import fit_networks
+
+        trained, extent = replace(base, networks=fit_networks(talkers, surroundings, networks, seed, track)), ""
+    else:
+        simulated = simulate_rooms(talkers, surroundings, recipe, track)
+        gmms = fit_model(simulated, recipe, track)
+        calls = simulate_calls(talkers, surroundings, recipe, track)
+        anchors = [talker for talker in everyone if talker.seconds >= LEAST_SPEECH]
+        bank = fit_bank(gmms.ubm, anchors, simulated, calls, seed, track)
+        trained, extent = replace(gmms, bank=bank, networks=base.networks), f", with {len(anchors)} anchors"
+    trained.save(file := io.BytesIO())
+    write(output, file.getvalue())
+    print(f"Trained on {len(talkers)} speakers{extent}. Use it with --model {output}")

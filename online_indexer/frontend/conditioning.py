@@ -34,6 +34,11 @@ class Conditioner:
         self._scale_seconds = np.zeros(len(FULL_SCALES))
         self._scale = 0  # the settled one, as an index
 
+    @property
+    def waiting(self) -> float:
+        """The seconds that are held for the next hop."""
+        return len(self._waiting) / self._rate
+
     def push(self, block: np.ndarray) -> Iterator[np.ndarray]:
         """Each hop that the block completes."""
         block = _checked(block, self._waiting.shape[1])

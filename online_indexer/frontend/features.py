@@ -6,9 +6,10 @@ makes it, and keeps the colour, because within one recording that tells people a
 """
 
 import numpy as np
-from scipy import fft
+from numpy import fft
 
 from online_indexer.runtime.clock import FRAME, RATE
+from online_indexer.runtime.products import product
 
 WINDOW, FFT_SIZE, BANDS = 512, 1024, 64
 COARSE, FINE = 13, 24  # cepstra in the two views
@@ -22,13 +23,13 @@ SOUND, VOICE = slice(0, 27), slice(12, 51)
 ENERGY, HARMONICITY, CEPSTRA, PITCH, COLUMNS = 12, 26, slice(27, 50), 50, 51
 
 _HERTZ = np.arange(FFT_SIZE // 2 + 1) * RATE / FFT_SIZE
+MEL_EDGES = np.linspace(np.log1p(50 / 700), np.log1p(7700 / 700), BANDS + 2)  # as log(1 + hertz / 700)
 _PITCHES = np.geomspace(62, 500, 108)
 
 
 def _mel_filters() -> np.ndarray:
     """Triangles on the mel scale with the pre-emphasis folded in; (bins, bands)."""
-    centres = np.linspace(np.log1p(50 / 700), np.log1p(7700 / 700), BANDS + 2)
-    triangles = 1 - np.abs(np.log1p(_HERTZ / 700)[:, None] - centres[1:-1]) / (centres[1] - centres[0])
+    triangles = 1 - np.abs(np.log1p(_HERTZ / 700)[:, None] - MEL_EDGES[1:-1]) / (MEL_EDGES[1] - MEL_EDGES[0])
     emphasis = np.abs(1 - PRE_EMPHASIS * np.exp(-2j * np.pi * _HERTZ / RATE)) ** 2
     return (triangles.clip(0) * emphasis[:, None]).astype(np.float32)
 
@@ -44,21 +45,33 @@ def _harmonic_sieves() -> np.ndarray:
 
 _TAPER = np.hanning(WINDOW + 2)[1:-1].astype(np.float32)
 _FILTERS, _SIEVES = _mel_filters(), _harmonic_sieves()
-COSINES = fft.dct(np.eye(BANDS, dtype=np.float32), norm="ortho")[:, :FINE].copy()
+COSINES = np.cos(np.outer(np.arange(BANDS) + 0.5, np.arange(FINE)) * np.pi / BANDS)  # the orthonormal DCT
+COSINES = (COSINES / np.linalg.norm(COSINES, axis=0)).astype(np.float32)
 
 
-def _measure(windows: np.ndarray) -> np.ndarray:
-    """Cepstra, log pitch and harmonicity of (frames, WINDOW) samples."""
+def mel_power(samples: np.ndarray) -> np.ndarray:
+    """The mel spectrum of a whole clip, as the stream would measure it; (len(samples) // FRAME, BANDS)."""
+    padded = np.pad(samples.astype(np.float32, copy=False), (WINDOW - FRAME) // 2)
+    spectra = fft.rfft(np.lib.stride_tricks.sliding_window_view(padded, WINDOW)[::FRAME] * _TAPER, FFT_SIZE)
+    return (spectra.real**2 + spectra.imag**2) @ _FILTERS
+
+
+def log_mel(bands: np.ndarray) -> np.ndarray:
+    """With a floor 40 dB under each frame's mean, which fills the holes that codecs leave."""
+    return np.log(bands + (bands.sum(axis=-1, keepdims=True) * (1e-4 / BANDS) + 1e-12))
+
+
+def _measure(windows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Of (frames, WINDOW) samples: cepstra, log pitch and harmonicity, side by side; and the log mel spectrum."""
     power = np.abs(fft.rfft(windows * _TAPER, FFT_SIZE)) ** 2
-    bands = power @ _FILTERS
-    floor = bands.sum(axis=1, keepdims=True) * (1e-4 / BANDS) + 1e-12  # fills the holes that codecs leave
+    bands = log_mel(product(power, _FILTERS))
     peaks = np.sqrt(np.sqrt(power[:, : len(_SIEVES)]))
-    fit = peaks @ _SIEVES
+    fit = product(peaks, _SIEVES)
     rows = np.empty((len(windows), FINE + 2), np.float32)
-    rows[:, :FINE] = np.log(bands + floor) @ COSINES
+    rows[:, :FINE] = bands @ COSINES
     rows[:, FINE] = np.log(_PITCHES[fit.argmax(axis=1)])
     rows[:, FINE + 1] = fit.max(axis=1) / (np.sqrt(np.einsum("ij,ij->i", peaks, peaks)) + 1e-9)
-    return rows
+    return rows, bands
 
 
 class FeatureStream:
@@ -69,22 +82,26 @@ class FeatureStream:
         self._measured = np.empty((0, FINE + 2), np.float32)
         self._sums = np.zeros(COARSE + 1)  # weighted cepstra, and their weight
 
-    def push(self, samples: np.ndarray) -> np.ndarray:
+    def push(self, samples: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The features, (frames, COLUMNS); and the log mel spectra, (frames, BANDS), which come DELTA_REACH sooner."""
         self._samples = np.concatenate([self._samples, samples], dtype=np.float32)
+        bands = np.empty((0, BANDS), np.float32)
         if len(self._samples) >= WINDOW:
             count = (len(self._samples) - WINDOW) // FRAME + 1
             windows = np.ndarray((count, WINDOW), np.float32, self._samples, strides=(4 * FRAME, 4))  # they overlap
             self._samples = self._samples[count * FRAME :]
-            self._measured = np.concatenate([self._measured, _measure(windows)])
+            rows, bands = _measure(windows)
+            bands = bands[max(DELTA_REACH - len(self._measured), 0) :]  # the first rows lie before the stream
+            self._measured = np.concatenate([self._measured, rows])
         if len(self._measured) <= 2 * DELTA_REACH:
-            return np.empty((0, COLUMNS), np.float32)
+            return np.empty((0, COLUMNS), np.float32), bands
         around, now = self._measured[:, :COARSE], self._measured[DELTA_REACH:-DELTA_REACH]
         self._measured = self._measured[-2 * DELTA_REACH :]
         deltas = (2 * (around[4:] - around[:-4]) + around[3:-1] - around[1:-3]) / 10
         pitch, harmonicity = now[:, FINE : FINE + 1], now[:, FINE + 1 :]
         centred = now[:, :COARSE] - self._running_mean(now[:, :COARSE], harmonicity)
         columns = [centred[:, 1:], centred[:, :1], deltas, harmonicity, now[:, 1:FINE], pitch]
-        return np.concatenate(columns, axis=1, dtype=np.float32)
+        return np.concatenate(columns, axis=1, dtype=np.float32), bands
 
     def _running_mean(self, cepstra: np.ndarray, harmonicity: np.ndarray) -> np.ndarray:
         """The mean of the voiced frames up to each frame, older ones fading."""
@@ -99,5 +116,5 @@ class FeatureStream:
 def features(samples: np.ndarray) -> np.ndarray:
     """Features of a whole clip; (len(samples) // FRAME, COLUMNS)."""
     stream, padded = FeatureStream(), np.pad(samples, (0, WINDOW))
-    blocks = [stream.push(padded[start : start + 4 * RATE]) for start in range(0, len(padded), 4 * RATE)]
+    blocks = [stream.push(padded[start : start + 4 * RATE])[0] for start in range(0, len(padded), 4 * RATE)]
     return np.concatenate(blocks)[: len(samples) // FRAME]

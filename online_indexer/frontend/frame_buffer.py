@@ -1,40 +1,85 @@
-"""The last half minute of audio and of its features, addressed by frame."""
+"""The last seconds of audio, of its features and of what the networks make of them, addressed by frame."""
 
 import numpy as np
 
 from online_indexer.frontend.features import COLUMNS, FeatureStream
+from online_indexer.frontend.networks import Networks
+from online_indexer.frontend.tdnn import EARLY, LATE, SPEAKER_INPUTS, STEP, network_inputs
 from online_indexer.runtime.clock import FRAME, to_frames
 
-LENGTH = to_frames(30)
+LENGTH = to_frames(16)
+RUN_OUT = np.zeros((LATE + 3) * STEP * FRAME, np.float32)  # silence that carries the last sound through every stage
 
 
 class FrameBuffer:
-    """What segmenters and voice models listen to. It is a loop: old frames are overwritten."""
+    """What segmenters and voice models read. It is a ring: old frames are overwritten.
 
-    def __init__(self) -> None:
+    The networks give a row for each step of STEP frames. A step's speech activity is estimated twice: at once, and
+    for good LATE steps afterwards.
+    """
+
+    def __init__(self, networks: Networks, keep_samples: bool = True) -> None:
         self.heard = 0  # samples
         self.analysed = 0  # frames that have features
-        self.newest = np.empty(0, np.float32)
-        self._samples = np.zeros(LENGTH * FRAME, np.float32)
-        self._features = np.zeros((LENGTH, COLUMNS), np.float32)
+        self.embedded = 0  # steps that have an embedding
+        self._steps = 0  # that the activity network has seen
+        self._networks = networks
+        self._waiting = [networks.speaker.start(), networks.activity.start()]
         self._stream = FeatureStream()
+        self._level = self._peak = -100.0
+        self._samples = np.zeros(LENGTH * FRAME * keep_samples, np.float32)
+        self._features = np.zeros((LENGTH, COLUMNS), np.float32)
+        self._embeddings = np.zeros((LENGTH // STEP, networks.speaker.layers[-1].width), np.float32)
+        self._activity = np.zeros((LENGTH // STEP, 3), np.float32)
+
+    @property
+    def estimated(self) -> int:
+        """How many steps have an estimate of speech activity."""
+        return max(self._steps - EARLY, 0)
+
+    @property
+    def settled(self) -> int:
+        """How many of those estimates are final."""
+        return max(self._steps - LATE, 0)
 
     def record(self, samples: np.ndarray) -> None:
-        self.newest = samples
-        self.heard = _write(self._samples, self.heard, samples)
-        self.analysed = _write(self._features, self.analysed, self._stream.push(samples))
+        """Take at most a few seconds."""
+        if len(self._samples):
+            _write(self._samples, self.heard, samples)
+        self.heard += len(samples)
+        features, log_mel = self._stream.push(samples)
+        self.analysed = _write(self._features, self.analysed, features)
+        if len(log_mel):
+            rows, self._level, self._peak = network_inputs(log_mel, self._level, self._peak)
+            embeddings = self._networks.speaker.push(rows[:, :SPEAKER_INPUTS], self._waiting[0])
+            self.embedded = _write(self._embeddings, self.embedded, embeddings)
+            self._steps = _write(self._activity, self._steps, self._networks.activity.push(rows, self._waiting[1]))
 
     def samples(self, frames: np.ndarray) -> np.ndarray:
         """The audio of the numbered frames, end to end."""
         return self._samples.reshape(LENGTH, FRAME)[frames % LENGTH].ravel()
 
     def features(self, frames: np.ndarray) -> np.ndarray:
-        """The last few frames heard have none yet, and borrow the newest."""
+        """(frames, COLUMNS). The last few frames heard have none yet, and borrow the newest."""
         return self._features[np.minimum(frames, self.analysed - 1) % LENGTH]
 
+    def embeddings(self, steps: np.ndarray) -> np.ndarray:
+        """(steps, dimensions). The last few steps borrow likewise."""
+        return self._embeddings[np.minimum(steps, self.embedded - 1) % len(self._embeddings)]
 
-def _write(loop: np.ndarray, position: int, rows: np.ndarray) -> int:
-    start = position % len(loop)
-    fitting = min(len(rows), len(loop) - start)
-    loop[start : start + fitting], loop[: len(rows) - fitting] = rows[:fitting], rows[fitting:]
+    def speech(self, start: int, end: int) -> np.ndarray:
+        """The log-odds of speech in a range of the estimated steps."""
+        steps = np.arange(start, end)
+        late = steps < self.settled
+        return self._activity[(steps + np.where(late, LATE, EARLY)) % len(self._activity), late.astype(int)]
+
+    def overlap(self, start: int, end: int) -> np.ndarray:
+        """The log-odds that two people speak, in a range of the settled steps."""
+        return self._activity[np.arange(start + LATE, end + LATE) % len(self._activity), 2]
+
+
+def _write(ring: np.ndarray, position: int, rows: np.ndarray) -> int:
+    start = position % len(ring)
+    fitting = min(len(rows), len(ring) - start)
+    ring[start : start + fitting], ring[: len(rows) - fitting] = rows[:fitting], rows[fitting:]
     return position + len(rows)

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
 from online_indexer.runtime.clock import RATE
+from online_indexer.runtime.products import ONE_THREAD
 
 HALF_WIDTH = 32  # of the filter, in samples at the lower of the two rates: 2 to 4 ms
 CUTOFF = 0.955  # of the lower Nyquist frequency
@@ -15,7 +16,6 @@ PHASES = 4096  # per sample at the lower rate, where a rate has too many to hold
 
 _TILE = 32  # outputs
 _MOST_TILES = 20  # as 11,025 Hz needs
-_ONE_THREAD = 2**18  # multiplications up to which BLAS wakes no other thread
 _GATHERED = 256  # outputs at a time
 
 
@@ -55,7 +55,7 @@ class Resampler:
         tiles, width, _ = matrices.shape
         first, skipped = divmod(self._given, tiles * _TILE)
         periods = -(-end // (tiles * _TILE)) - first
-        batches = -(-periods // (_ONE_THREAD // (width * _TILE)))
+        batches = -(-periods // (ONE_THREAD // (width * _TILE)))
         count = batches * -(-periods // batches) * tiles
         starts = (np.arange(count) * _TILE * self._rate // RATE).reshape(batches, -1, tiles).transpose(0, 2, 1)
         windows = self._windows(first * tiles * _TILE * self._rate // RATE, int(starts[-1, -1, -1]) + 1, width)

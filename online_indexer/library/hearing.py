@@ -1,13 +1,14 @@
 """Evidence about voices from audio whose speakers are already known, or are one."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
 
-from online_indexer.frontend.frame_buffer import LENGTH, FrameBuffer
+from online_indexer.frontend.frame_buffer import LENGTH, RUN_OUT
 from online_indexer.runtime.clock import FRAME, RATE, to_frames, to_seconds
-from online_indexer.segmentation.vad import SMOOTHING, VoiceActivityDetector
+from online_indexer.segmentation.vad import VoiceActivityDetector
 from online_indexer.voices.voice_model import VoiceModel
 
 PIECE = to_frames(5)  # of speech that a voice model hears at once
@@ -46,9 +47,9 @@ def sole_speakers(turns: Sequence[tuple[float, float, int]] | np.ndarray) -> np.
 def hear(model: VoiceModel, hops: Iterable[np.ndarray], owners: np.ndarray) -> dict[int, Heard]:
     """The evidence of each owner's speech in a stream of conditioned audio."""
     heard: dict[int, Heard] = {}
-    buffer = FrameBuffer()
-    for owner, frames in _pieces(buffer, hops, owners):
-        piece = Heard(model.evidence(buffer, frames), to_seconds(len(frames)))
+    vad = VoiceActivityDetector()
+    for owner, frames in _pieces(vad, hops, owners):
+        piece = Heard(model.evidence(vad.buffer, frames), to_seconds(len(frames)))
         heard[owner] = together([heard[owner], piece]) if owner in heard else piece
     return heard
 
@@ -57,26 +58,21 @@ def hear_clip(model: VoiceModel, samples: np.ndarray) -> Heard:
     """The evidence of a clip of one person. With no speech in it, that is the evidence of nothing."""
     hops = (samples[start : start + HOP] for start in range(0, len(samples), HOP))
     heard = hear(model, hops, np.zeros(len(samples) // FRAME, int))
-    return heard[0] if heard else Heard(0 * model.evidence(FrameBuffer(), np.arange(1)), 0.0)
+    return heard[0] if heard else Heard(0 * model.evidence(VoiceActivityDetector().buffer, np.arange(1)), 0.0)
 
 
-def _pieces(buffer: FrameBuffer, hops: Iterable[np.ndarray], owners: np.ndarray) -> Iterator[tuple[int, np.ndarray]]:
+def _pieces(
+    vad: VoiceActivityDetector, hops: Iterable[np.ndarray], owners: np.ndarray
+) -> Iterator[tuple[int, np.ndarray]]:
     """Record the audio, and give each owner's frames of speech a piece at a time, while the buffer still has them."""
-    vad, gated = VoiceActivityDetector(), 0
     waiting: dict[int, list[int]] = {}
-    for hop in _with_run_out(hops):
-        buffer.record(hop)
-        speech = vad.push(hop)
-        frames, gated = gated + speech.nonzero()[0], gated + len(speech)
+    for hop in chain(hops, [RUN_OUT]):
+        frames = vad.judged + vad.push(hop).nonzero()[0]
         frames = frames[frames < len(owners)]
         for frame, owner in zip(frames.tolist(), owners[frames].tolist(), strict=True):
             if owner != NOBODY:
                 waiting.setdefault(owner, []).append(frame)
-        for owner in [owner for owner, own in waiting.items() if len(own) >= PIECE or own[0] < gated - LENGTH // 2]:
+        stale = vad.judged - LENGTH * 2 // 3
+        for owner in [owner for owner, own in waiting.items() if len(own) >= PIECE or own[0] < stale]:
             yield owner, np.array(waiting.pop(owner))
     yield from ((owner, np.array(own)) for owner, own in waiting.items())
-
-
-def _with_run_out(hops: Iterable[np.ndarray]) -> Iterator[np.ndarray]:
-    yield from hops
-    yield np.zeros(SMOOTHING * FRAME, np.float32)

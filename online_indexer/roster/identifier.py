@@ -1,67 +1,121 @@
 """Puts the names of enrolled people to the speakers. A wrong name is worse than none."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
 from online_indexer.events import Speaker
-from online_indexer.roster.purity import Double, second_person
-from online_indexer.roster.roster import Roster
-from online_indexer.roster.voice import Voice
+from online_indexer.roster.roster import Roster, SpeakerCluster
+from online_indexer.roster.segment_embedder import EmbeddedSegment
+from online_indexer.roster.splitting import splits
 from online_indexer.voices.voice_model import VoiceModel
 from online_indexer.voices.voiceprints import contested, likeness
 
-LEAST = 3.0  # seconds of speech before a speaker is compared with anyone
-GROWTH = 0.1  # the share by which their speech must change for them to be compared again
+LEAST_SECONDS = 3.0  # of speech before a speaker, or what they hold of a stranger's, is compared with anyone
+PART_SECONDS = 6.0  # in each of two parts of a speaker, for their purity to be tested
+GROWTH = 0.1  # the share by which a speaker's speech must change for their voiceprint to be made again
 LEAD = 0.15  # by which the best person's score must beat the next
 SLACK = 0.02  # by which a speaker may fall short of that and of the threshold, and keep a name that they have
 
 
 class SpeakerIdentifier:
-    """It gives and withdraws only its own names: one that the user typed stays, and goes to nobody else."""
+    """It gives and withdraws only its own names: one that the user typed stays, and goes to nobody else.
 
-    def __init__(self, model: VoiceModel, roster: Roster, people: Mapping[str, np.ndarray]) -> None:
+    A speaker who may be two people has a voiceprint for each part, and a name must fit them all.
+    """
+
+    def __init__(self, voices: VoiceModel, roster: Roster) -> None:
+        self.names: list[str] = []  # these two are the library's
+        self.targets = np.empty((0, 0), np.float32)
+        self._voices, self._roster = voices, roster
+        self._evidence: dict[int, np.ndarray] = {}  # of the revisable segments, by id
+        self._retired: dict[str, tuple[np.ndarray, float]] = {}  # evidence and seconds, by label
+        self._prints: dict[str, tuple[float, np.ndarray]] = {}  # with the seconds that they were made of
+        self._crowded_in: dict[str, np.ndarray] = {}  # of strangers for whom the user's limit left no label
+
+    def enrol(self, people: Mapping[str, np.ndarray]) -> None:
         """`people` are voiceprints by name."""
-        self._model, self._roster = model, roster
-        self._names, self._prints = list(people), np.array(list(people.values()))
-        self._scores: dict[Voice, tuple[float, np.ndarray]] = {}  # with the seconds that they were made of
-        self._typed: set[Voice] = set()
+        self.names, self.targets = list(people), np.array(list(people.values()))
 
-    def defer(self, voice: Voice) -> None:
-        """The user has named this speaker."""
-        self._typed.add(voice)
+    def hear(self, segments: Sequence[EmbeddedSegment]) -> None:
+        for segment in segments:
+            if segment.evidence is not None and not segment.impure:
+                self._evidence[segment.id] = segment.evidence.astype(np.float16)
 
-    def review(self, final: bool = False) -> list[Speaker]:
+    def retire(self, count: int) -> None:
+        """Add the first rows' evidence to their speakers' for good."""
+        clustering = self._roster.clustering
+        for column, speaker in enumerate(self._roster.speakers):
+            self._keep(speaker.label, *self._summed(clustering.responsibilities[:count, column] > 0.5))
+        self._evidence = {id: own for id, own in self._evidence.items() if id >= clustering.first_id + count}
+
+    def review(self, news: Sequence[Speaker], final: bool = False) -> list[Speaker]:
         """Name, rename or unname speakers by what has been heard of them so far."""
-        speakers = self._roster.speakers
-        self._scores = {voice: self._scored(voice, final) for voice in speakers if voice.seconds >= LEAST}
-        taken = {(voice.name or "").casefold() for voice in speakers if voice in self._typed}
-        best = np.max([scores for _, scores in self._scores.values()], axis=0) if self._scores else np.zeros(0)
-        news = []
-        for voice in speakers:
-            name = self._choice(voice, best) if voice in self._scores else None
+        for merged in (item for item in news if item.into):
+            self._keep(str(merged.into), *self._retired.pop(merged.speaker, (np.zeros(()), 0.0)))
+            self._crowded_in.pop(merged.speaker, None)
+        if news or final:
+            self._prints.clear()
+        speakers = list(dict.fromkeys(self._roster.speakers))
+        scores = {speaker.label: self._scores(self._roster.speakers.index(speaker), speaker) for speaker in speakers}
+        best = np.max([np.full(len(self.names), -np.inf), *(own for own in scores.values() if own is not None)], axis=0)
+        taken, changed = {(speaker.name or "").casefold() for speaker in speakers if speaker.typed}, []
+        for speaker in speakers:
+            name = None if (own := scores[speaker.label]) is None else self._choice(speaker, contested(own, best))
             name = None if name and name.casefold() in taken else name
-            if name != voice.name and voice not in self._typed:
-                voice.name = name
-                news.append(Speaker(voice.label, "recognised", name))
-        return news
+            if name != speaker.name and not speaker.typed:
+                speaker.name = name
+                changed.append(Speaker(speaker.label, "recognised", name))
+        return changed
 
-    def _scored(self, voice: Voice, afresh: bool) -> tuple[float, np.ndarray]:
-        known = self._scores.get(voice)
-        if known and not afresh and abs(voice.seconds - known[0]) < GROWTH * known[0]:
-            return known
-        (scores,) = likeness(self._model.voiceprint(voice.evidence, voice.seconds)[None], self._prints)
-        if scores.max() > self._model.threshold - SLACK and (double := self._double(voice)):
-            scores = likeness(double.voiceprints, self._prints).min(axis=0)  # a name must fit both
-        return voice.seconds, scores
+    def _scores(self, column: int, speaker: SpeakerCluster) -> np.ndarray | None:
+        """Against each enrolled person; None if too little was heard."""
+        clustering = self._roster.clustering
+        answered = self._roster.by_label(clustering.responsibilities).argmax(axis=1) == column
+        seconds = float(clustering.weights @ answered + clustering.retired[column, -1])
+        known = self._prints.get(speaker.label)
+        if not known or abs(seconds - known[0]) > min(GROWTH * known[0], LEAST_SECONDS):
+            known = self._prints[speaker.label] = seconds, self._voiceprints(column, speaker.label, answered)
+        return likeness(known[1], self.targets).min(axis=0) if len(known[1]) else None
 
-    def _double(self, voice: Voice) -> Double | None:
-        own = [each for each in self._roster.utterances if each.speaker is voice and each.instructive]
-        return second_person(self._model, own, np.array([utterance.point for utterance in own]))
+    def _voiceprints(self, column: int, label: str, answered: np.ndarray) -> np.ndarray:
+        clustering, voices = self._roster.clustering, self._voices
+        own = self._roster.by_label(clustering.responsibilities)[:, column] > 0.5
+        (evidence, seconds), (old, old_seconds) = self._summed(own), self._retired.get(label, (0.0, 0.0))
+        evidence, seconds = evidence + old, seconds + old_seconds
+        if seconds < LEAST_SECONDS:
+            return np.empty((0, 0), np.float32)
+        prints = [voices.voiceprint(evidence, seconds)]
+        if likeness(prints[0][None], self.targets).max() < voices.threshold - SLACK:
+            return np.array(prints)
+        for split in splits(clustering, column, PART_SECONDS)[:1]:
+            part, length = self._summed(split.leaving)
+            if PART_SECONDS <= length <= seconds - PART_SECONDS:
+                parts = [voices.voiceprint(part, length), voices.voiceprint(evidence - part, seconds - length)]
+                prints = parts if self._differ(*parts) else prints
+        if not self._roster.has_room:
+            stray = self._summed(answered & (clustering.responsibilities.sum(axis=1) < 0.5))
+            if stray[1] >= LEAST_SECONDS and self._differ(stranger := voices.voiceprint(*stray), prints[0]):
+                self._crowded_in[label] = stranger
+        return np.array([*prints, self._crowded_in[label]] if label in self._crowded_in else prints)
 
-    def _choice(self, voice: Voice, best: np.ndarray) -> str | None:
-        scores = contested(self._scores[voice][1], best)
+    def _differ(self, one: np.ndarray, other: np.ndarray) -> bool:
+        return likeness(one[None], other[None]).item() < self._voices.threshold
+
+    def _summed(self, rows: np.ndarray) -> tuple[np.ndarray, float]:
+        """The evidence and the seconds of the rows in a mask."""
+        clustering = self._roster.clustering
+        heard = [row for row in np.flatnonzero(rows).tolist() if clustering.first_id + row in self._evidence]
+        evidence = np.sum([self._evidence[clustering.first_id + row] for row in heard], axis=0, dtype=np.float32)
+        return np.asarray(evidence), float(clustering.seconds[heard].sum())
+
+    def _keep(self, label: str, evidence: np.ndarray, seconds: float) -> None:
+        if seconds:
+            old, old_seconds = self._retired.get(label, (0.0, 0.0))
+            self._retired[label] = old + evidence, old_seconds + seconds
+
+    def _choice(self, speaker: SpeakerCluster, scores: np.ndarray) -> str | None:
         first, *others = np.argsort(-scores)[:2]
-        slack = SLACK if voice.name == self._names[first] else 0.0
+        slack = SLACK if speaker.name == self.names[first] else 0.0
         clear = all(scores[first] - scores[other] + slack >= LEAD for other in others)
-        return self._names[first] if scores[first] + slack >= self._model.threshold and clear else None
+        return self.names[first] if scores[first] + slack >= self._voices.threshold and clear else None

@@ -1,36 +1,20 @@
 """The short-segment pool: speech that fits no speaker waits here until there is enough of it to found one."""
 
-from online_indexer.roster.tuning import Tuning
-from online_indexer.roster.voice import Utterance, Voice, hand_over
-from online_indexer.roster.yardstick import Yardstick
-from online_indexer.voices.voice_model import VoiceModel
+import numpy as np
+
+from online_indexer.roster.clustering import Clustering
 
 
-class Pool:
-    def __init__(self, model: VoiceModel, yardstick: Yardstick, tuning: Tuning) -> None:
-        self._model, self._yardstick, self._tuning = model, yardstick, tuning
-        self._clusters: list[Voice] = []
-
-    @property
-    def clusters(self) -> list[Voice]:
-        """The longest first. One that has lost all its utterances to speakers is gone."""
-        self._clusters = sorted((c for c in self._clusters if c.seconds > 0), key=lambda cluster: -cluster.seconds)
-        return self._clusters
-
-    def admit(self, utterance: Utterance) -> None:
-        """It joins the nearest cluster, or starts one."""
-        if utterance.owner in self._clusters:
-            return
-        clusters = self.clusters
-        distances = self._yardstick.distances([utterance], clusters)[0]
-        if clusters and distances.min() < self._tuning.stranger:
-            hand_over(utterance, clusters[distances.argmin()])
-        else:
-            clusters.append(Voice(self._model))
-            hand_over(utterance, clusters[-1])
-
-    def release(self, seconds: float) -> list[Voice]:
-        """Take out the clusters that have at least so much speech."""
-        ripe = [cluster for cluster in self.clusters if cluster.seconds >= seconds]
-        del self._clusters[: len(ripe)]
-        return ripe
+def pool_cluster(clustering: Clustering) -> np.ndarray:
+    """The strangers' rows that run up to the last row, and the earlier ones that sound like those; a mask."""
+    plda, weights = clustering.plda, clustering.weights
+    pooled = np.flatnonzero((clustering.responsibilities.sum(axis=1) < 0.5) & (weights > 0))
+    members = np.zeros(len(clustering), bool)
+    if not len(pooled) or pooled[-1] != len(clustering) - 1:
+        return members
+    unbroken = len(pooled) - np.arange(len(pooled)) == len(clustering) - pooled
+    points, seconds = clustering.points[pooled], weights[pooled]
+    total = seconds[unbroken].sum()
+    squared = plda.squared_distances(points, (seconds[unbroken] @ points[unbroken] / total)[None])[:, 0]
+    members[pooled] = unbroken | (plda.log_likelihood_ratios(squared, plda.noise(seconds) + plda.noise(total)) > 0)
+    return members

@@ -1,159 +1,211 @@
-"""The speakers so far, and which of them said each recent utterance."""
+"""The speakers so far: founding, splitting and merging them, and their labels."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from itertools import count
-from typing import NamedTuple
 
 import numpy as np
 
 from online_indexer.events import Speaker
-from online_indexer.roster.pool import Pool
-from online_indexer.roster.revision import Reviser
-from online_indexer.roster.ties import Ties
+from online_indexer.roster.clustering import Clustering
+from online_indexer.roster.hmm import ROUNDS
+from online_indexer.roster.pool import pool_cluster
+from online_indexer.roster.segment_embedder import EmbeddedSegment
+from online_indexer.roster.splitting import splits
 from online_indexer.roster.tuning import Tuning
-from online_indexer.roster.voice import Utterance, Voice, credit, hand_over
-from online_indexer.roster.yardstick import Yardstick
 from online_indexer.runtime.settings import MAX_SPEAKERS
-from online_indexer.voices.voice_model import VoiceModel
 
-CONTEXT = 3  # utterances that a new one is judged with, itself included
-TRIALS = 2
-LAST_PASSES = 2
-LEAST = 1.0  # seconds of speech; a whole stream with less has no speaker
+LEAST_SECONDS = 0.6  # of speech; a whole stream with less has no speaker
+
+# These only bound the work:
+REVISION_SECONDS, REVISION_SHARE = 1.5, 0.02  # of new speech between two revisions, and of all that is revisable
+REVISABLE, RETIRED_AT_ONCE = 512, 128  # segments: about six minutes of speech, and a quarter of that
+PROMISE = 10.0  # log-odds by which a candidate may fall short before its first update
+ITERATIONS = 3  # variational updates in which a candidate must stay distinct
 
 
-class Guess(NamedTuple):
-    speaker: str
-    provisional: bool
+@dataclass(eq=False)
+class SpeakerCluster:
+    label: str
+    name: str | None = None
+    typed: bool = False  # whether the user gave the name
+    unexamined: float = 0.0  # seconds gained since a split was last tried
 
 
 class Roster:
-    """Each utterance is identified or pooled as it comes. Every few seconds all recent ones are judged again."""
+    """Each segment is assigned or pooled as it comes. Every few seconds all recent ones are assigned again.
 
-    def __init__(self, model: VoiceModel, tuning: Tuning, speakers: int | None = None, most: int | None = None) -> None:
-        self.utterances: list[Utterance] = []  # those that can still be revised
-        self.speakers: list[Voice] = []
-        self._tuning = tuning
-        self._yardstick = Yardstick(tuning)
-        self._pool = Pool(model, self._yardstick, tuning)
-        self._limit = speakers or most
-        self._reviser = Reviser(model, self._yardstick, tuning, speakers or 1, self._limit or MAX_SPEAKERS)
-        self._changed: set[Voice] = set()
+    A pool cluster or a part of a speaker is a candidate. It becomes a speaker if merging it with anyone would lower
+    the objective, and two speakers become one when merging them would raise it.
+    """
+
+    def __init__(self, views: tuple[int, ...], tuning: Tuning, speakers: int | None, most: int | None) -> None:
+        self.clustering = Clustering(views, tuning)
+        self.speakers: list[SpeakerCluster] = []  # by column; one whom the user merged has several
+        self._pooled = 0.0  # seconds in the pool's newest cluster
+        self._tuning, self._fewest, self._limit = tuning, speakers or 1, speakers or most
         self._unrevised = 0.0
         self._labels_given = 0
 
     @property
     def pool(self) -> tuple[float, ...]:
-        """How far each cluster of the pool has come towards founding a speaker."""
-        return tuple(min(cluster.seconds / self._tuning.founding, 1.0) for cluster in self._pool.clusters)
+        """How far the pool's newest cluster has come towards founding a speaker, if there is one."""
+        return (min(self._pooled / self._tuning.founding_seconds, 1.0),) if self._pooled else ()
 
-    def add(self, utterance: Utterance) -> list[Speaker]:
-        self.utterances.append(utterance)
-        context = self.utterances[-CONTEXT:]
-        self._identify(context, Ties(context), first=len(context) - 1)
-        if utterance.owner and utterance.owner.label:
-            credit(utterance, utterance.owner)
-        self._unrevised += utterance.seconds
-        founders = self._pool.release(self._tuning.founding)
-        return self._revise(founders) if founders or self._unrevised >= self._tuning.revision else []
+    @property
+    def has_room(self) -> bool:
+        return self._count < (self._limit or MAX_SPEAKERS) and len(self.speakers) < MAX_SPEAKERS
 
-    def guess(self, utterances: Sequence[Utterance]) -> list[Guess]:
-        """A live label for each. Nothing is learnt."""
-        if not self.speakers:
-            return [Guess(self._next_label(), True)] * len(utterances)
-        room = len(self.speakers) < (self._limit or MAX_SPEAKERS)
-        beliefs = Ties(utterances).beliefs(self._log_odds(utterances, self._tuning.newcomer if room else None))
-        labels = [*(voice.label for voice in self.speakers), self._next_label()]
-        return [
-            Guess(labels[column], column == len(self.speakers) or belief < 0.9 or bool(u.owner and not u.owner.label))
-            for u, column, belief in zip(utterances, beliefs.argmax(1).tolist(), beliefs.max(1).tolist(), strict=True)
-        ]
-
-    def retire(self, utterances: Sequence[Utterance]) -> None:
-        """These will not be revised again. Speakers keep what they learnt from them; the pool does not."""
-        for utterance in utterances:
-            if utterance.owner and not utterance.owner.label:
-                hand_over(utterance, None)
-            self.utterances.remove(utterance)
-
-    def finish(self) -> list[Speaker]:
-        news = []
-        if not self.speakers and sum(cluster.seconds for cluster in self._pool.clusters) >= LEAST:
-            news += self._revise(self._pool.release(self._pool.clusters[0].seconds))
-        self._reviser.caution = self._tuning.caution
-        for _ in range(LAST_PASSES):
-            self._changed = set(self.speakers)
-            news += self._revise(self._pool.release(self._tuning.founding))
-        known = len(self.speakers)
-        self._reviser.complete(self.speakers, self.utterances)
-        if len(self.speakers) > known:
-            news += self._announce([])
-            self._identify(self.utterances, Ties(self.utterances))
-        return news
-
-    def _revise(self, founders: list[Voice]) -> list[Speaker]:
-        self._unrevised = 0.0
-        self.speakers += founders
-        if not self.speakers or not self.utterances:
-            return []
-        ties = Ties(self.utterances)
-        self._yardstick.calibrate(self.utterances)
-        self._reviser.split(self.speakers, self.utterances, self._changed)
-        self._changed = set()
-        merged = self._reviser.merge(self.speakers, self.utterances, ties)
-        for _ in range(TRIALS):
-            if not all(voice.label for voice in self.speakers):
-                self._identify(self.utterances, ties)  # a candidate must stay distinct with the speech that it attracts
-                merged += self._reviser.merge(self.speakers, self.utterances, ties)
-        news = self._announce(merged)
-        self._identify(self.utterances, ties)
-        return news
-
-    def _identify(self, utterances: Sequence[Utterance], ties: Ties, first: int = 0) -> None:
-        """Give each utterance from `first` on its answer, and its evidence to whoever should learn from it."""
-        beliefs = ties.beliefs(self._log_odds(utterances, self._tuning.stranger))[first:]
-        strangers = beliefs.argmax(axis=1) == len(self.speakers)
-        if self.speakers:
-            among_known = ties.beliefs(self._log_odds(utterances, None))[first:] if strangers.any() else beliefs
-            for utterance, answer, row in zip(utterances[first:], among_known.argmax(1), beliefs.tolist(), strict=True):
-                utterance.speaker, utterance.confidence = self.speakers[answer], row[answer]
-        for utterance, stranger in zip(utterances[first:], strangers.tolist(), strict=True):
-            if utterance.instructive:
-                self._teach(utterance, stranger)
-
-    def _teach(self, utterance: Utterance, stranger: bool) -> None:
-        """Nobody learns from speech that may be someone else's: it would draw two speakers together."""
-        owner, learner = utterance.owner, utterance.speaker if utterance.confidence >= self._tuning.sure else None
-        if owner and owner.seconds <= utterance.seconds and owner in self.speakers:
-            utterance.speaker = owner  # a speaker ends by a merge, which is announced, and never by fading away
-        elif stranger:
-            self._pool.admit(utterance)
-        elif learner is not owner:
-            hand_over(utterance, learner)
-            self._changed.update(filter(None, [learner]))
-
-    def _log_odds(self, utterances: Sequence[Utterance], stranger: float | None) -> np.ndarray:
-        """A column for each speaker, and a last one for someone at the distance `stranger`, if that is given."""
-        distances = self._yardstick.distances(utterances, self.speakers)
-        if stranger is not None:
-            distances = np.concatenate([distances, np.full((len(distances), 1), stranger)], axis=1)
-        return self._yardstick.log_odds(distances, np.array([utterance.seconds for utterance in utterances]))
-
-    def _announce(self, merged: list[tuple[Voice, Voice]]) -> list[Speaker]:
-        """Say who is gone, and label the candidates that are left."""
-        news = [Speaker(gone.label, "merged", into=kept.label) for gone, kept in merged if gone.label]
-        for voice in self.speakers:
-            if not voice.label:
-                voice.label = self._next_label()
-                self._labels_given += 1
-                for utterance in self.utterances:
-                    if utterance.owner is voice:
-                        credit(utterance, voice)
-                news.append(Speaker(voice.label, "established"))
-        return news
-
-    def _next_label(self) -> str:
+    @property
+    def next_label(self) -> str:
         """A merged speaker's label is not used again, unless the user has limited the labels."""
-        taken = {voice.label for voice in self.speakers}
+        taken = {speaker.label for speaker in self.speakers}
         numbers = count(1 if self._limit and self._labels_given >= self._limit else self._labels_given + 1)
         return next(label for number in numbers if (label := f"S{number}") not in taken)
+
+    def add(self, segments: Sequence[EmbeddedSegment]) -> list[Speaker]:
+        clustering, known = self.clustering, len(self.clustering)
+        clustering.extend(segments)
+        if not self.speakers:
+            if clustering.seconds.sum() < LEAST_SECONDS:
+                return []
+            clustering.found(np.ones(len(clustering)))
+            return self._establish()
+        clustering.assign(max(known - ROUNDS // 2, 0), context=ROUNDS)
+        gained = clustering.seconds[known:] @ clustering.responsibilities[known:]
+        for speaker, seconds in zip(self.speakers, gained.tolist(), strict=True):
+            speaker.unexamined += seconds
+        self._unrevised += sum(segment.seconds for segment in segments)
+        members = pool_cluster(clustering)
+        self._pooled = float(clustering.weights @ members)
+        news = self._try(members) if self._pooled >= self._tuning.founding_seconds else []
+        if self._unrevised >= max(REVISION_SECONDS, REVISION_SHARE * clustering.seconds.sum()):
+            self._unrevised = 0.0
+            clustering.assign()
+            news += self.merge() + self._split(int(np.argmax([speaker.unexamined for speaker in self.speakers])))
+        return news
+
+    def finish(self) -> list[Speaker]:
+        """Try every speaker once more; then split until there are as many as the user said, if speech is left."""
+        news: list[Speaker] = []
+        for speaker in list(self.speakers):
+            if speaker in self.speakers:
+                self.clustering.assign()
+                news += self._split(self.speakers.index(speaker)) + self.merge()
+        while 0 < len(self.speakers) < self._fewest:
+            if not (
+                ways := [way for column in range(len(self.speakers)) for way in splits(self.clustering, column, 0.1)]
+            ):
+                break
+            self.clustering.found(min(ways, key=lambda split: split.merge_gain).leaving)
+            news += self._establish()
+        return news
+
+    def number_by_arrival(self) -> None:
+        """Drop the speakers who have no segment, and label the others afresh. Nothing may have been announced."""
+        clustering = self.clustering
+        columns, firsts = np.unique(clustering.responsibilities.argmax(axis=1), return_index=True)
+        order = columns[firsts.argsort()]
+        clustering.set(clustering.responsibilities[:, order], clustering.retired[order])
+        self.speakers = [SpeakerCluster(f"S{number + 1}") for number in range(len(order))]
+
+    def unite(self, staying: SpeakerCluster, leaving: SpeakerCluster) -> list[Speaker]:
+        """Put two speakers under one label. Their columns stay apart, so that each voice is still recognised."""
+        self.speakers = [staying if speaker is leaving else speaker for speaker in self.speakers]
+        news = [Speaker(leaving.label, "merged", into=staying.label)]
+        if leaving.typed and not staying.typed:
+            staying.name, staying.typed = leaving.name, True
+            news.append(Speaker(staying.label, "named", staying.name))
+        return news
+
+    def by_label(self, posteriors: np.ndarray) -> np.ndarray:
+        """With the columns that share a label added up in the first of them."""
+        for column, speaker in enumerate(self.speakers):
+            if (first := self.speakers.index(speaker)) != column:
+                posteriors = posteriors.copy()
+                posteriors[:, first] += posteriors[:, column]
+                posteriors[:, column] = 0
+        return posteriors
+
+    def _split(self, column: int) -> list[Speaker]:
+        self.speakers[column].unexamined = 0.0
+        for gain, leaving in splits(self.clustering, column, self._tuning.founding_seconds):
+            if gain < self._bar + PROMISE and (news := self._try(leaving)):
+                return news
+        return []
+
+    def _try(self, members: np.ndarray) -> list[Speaker]:
+        """Make a speaker of the rows, if they stay distinct with the speech that they attract."""
+        clustering = self.clustering
+        before = clustering.responsibilities, clustering.retired
+        clustering.found(members)
+        for iteration in range(ITERATIONS + 1):
+            if iteration:
+                clustering.assign()
+            if self._gains()[-1].max() >= self._bar + PROMISE * (1 - iteration / ITERATIONS):
+                clustering.set(*before)
+                return []
+        self._keep_labels(before[0])
+        if not self.has_room:
+            return self._make_room(before)
+        return self._establish() + self.merge()
+
+    def _keep_labels(self, before: np.ndarray) -> None:
+        """A candidate that holds most of what people have seen under a label is that speaker: the two change places."""
+        clustering = self.clustering
+        held = (before.T * clustering.weights) @ clustering.responsibilities
+        lead = np.where(clustering.retired[:-1, -1] > 0, 0, held[:, -1] - held.diagonal())
+        if lead.max() > 0:
+            order, known = list(range(clustering.speakers)), int(lead.argmax())
+            order[known], order[-1] = order[-1], known
+            clustering.set(clustering.responsibilities[:, order], clustering.retired)
+
+    def _make_room(self, before: tuple[np.ndarray, np.ndarray]) -> list[Speaker]:
+        """At the limit, the candidate gets a label only if two others are more alike than it is to anyone."""
+        pair = _likeliest(self._gains())
+        if len(self.speakers) in pair or self.speakers[pair[0]] is self.speakers[pair[1]]:
+            self.clustering.set(*before)
+            return []
+        return self._join(pair) + self._establish()
+
+    def merge(self) -> list[Speaker]:
+        """Merge the likeliest two speakers for as long as that raises the objective."""
+        news = []
+        while (gains := self._gains()).max() > self._tuning.hysteresis_log_odds * (self._count <= self._fewest):
+            news += self._join(_likeliest(gains))
+        return news
+
+    def _join(self, pair: Iterable[int]) -> list[Speaker]:
+        """Merge two columns. The label that was heard longer stays."""
+        gone, kept = sorted(pair, key=lambda column: self.clustering.centroids.seconds[column])
+        staying, leaving = self.speakers[kept], self.speakers[gone]
+        news = [] if staying is leaving else self.unite(staying, leaving)
+        self.clustering.merge(kept, gone)
+        del self.speakers[gone]
+        return news
+
+    def _gains(self) -> np.ndarray:
+        """The log-odds of each merge. Two people with different names are never one."""
+        gains = self.clustering.merge_gains(self.clustering.centroids, self.clustering.responsibilities)
+        named = [(column, speaker.name) for column, speaker in enumerate(self.speakers) if speaker.name]
+        for column, name in named:
+            gains[column, [other for other, other_name in named if other_name != name]] = -np.inf
+        return gains
+
+    @property
+    def _count(self) -> int:
+        return len(set(self.speakers))
+
+    @property
+    def _bar(self) -> float:
+        """The log-odds of a merge below which a candidate is a speaker. It is lax while the user expects more."""
+        return 0.0 if len(self.speakers) < self._fewest else -self._tuning.hysteresis_log_odds
+
+    def _establish(self) -> list[Speaker]:
+        self.speakers.append(SpeakerCluster(self.next_label))
+        self._labels_given, self._pooled = self._labels_given + 1, 0.0
+        return [Speaker(self.speakers[-1].label, "established")]
+
+
+def _likeliest(gains: np.ndarray) -> tuple[int, int]:
+    return divmod(int(gains.argmax()), len(gains))

@@ -1,66 +1,65 @@
-"""From segments to utterances, at the least cost."""
+"""From the audio to embedded segments: all of the pipeline that no tunable touches."""
+
+from typing import NamedTuple
 
 import numpy as np
 
-from online_indexer.frontend.frame_buffer import FrameBuffer
-from online_indexer.roster.tuning import Tuning
-from online_indexer.roster.voice import Utterance
+from online_indexer.frontend.frame_buffer import RUN_OUT, FrameBuffer
 from online_indexer.runtime.clock import FRAME, to_seconds
-from online_indexer.segmentation.segment import Segment
+from online_indexer.segmentation.segment import Change, Segment, Segmenter
 from online_indexer.voices.voice_model import VoiceModel
 
-SHIFT = 20  # frames by which a segment's beginning may move, and it still be the same speech
-SLACK = 1.15  # and the factor by which its length may
-GROWING = 30  # frames from the end of the buffer within which a segment may yet go on
+
+class EmbeddedSegment(NamedTuple):
+    id: int
+    start: int  # in frames of the stream, gaps included
+    end: int
+    resumed: int  # where the last gap before it ended
+    seconds: float  # behind the embedding
+    ties: dict[int, float]
+    impure: bool
+    embedding: np.ndarray
+    evidence: np.ndarray | None  # for a voiceprint; an open segment has none
+
+
+class Observation(NamedTuple):
+    """What one hop brings."""
+
+    closed: list[EmbeddedSegment]
+    changes: list[Change]
+    open: list[EmbeddedSegment]  # the segmenter's present view of the newest speech
 
 
 class SegmentEmbedder:
-    """An open segment comes back at every step. It is heard once it is whole, and before that only if a label needs it.
+    """The buffer holds only what was heard, so this also puts each segment at its true time."""
 
-    The buffer holds only what was heard, so the listener also puts each utterance at its true time.
-    """
-
-    def __init__(self, model: VoiceModel, buffer: FrameBuffer, tuning: Tuning) -> None:
-        self._model, self._buffer, self._tuning = model, buffer, tuning
-        self._heard: list[Utterance] = []  # the open segments, each as it was when last heard
+    def __init__(self, buffer: FrameBuffer, segmenter: Segmenter, voices: VoiceModel) -> None:
+        self.buffer, self.segmenter, self._voices = buffer, segmenter, voices
         self._resumed = self._offset = 0
 
-    def resume(self, frame: int) -> None:
-        """What goes in the buffer next was heard at the given frame of the stream."""
-        self._resumed, self._offset = frame, frame - self._buffer.heard // FRAME
+    def step(self, samples: np.ndarray, now: int, open_before: int) -> Observation:
+        """Take a hop that ends at the frame `now`. Open segments are given if they begin before `open_before`."""
+        self.buffer.record(samples)
+        closed, changes = self.segmenter.step(self.buffer)
+        unclosed = self.segmenter.open_segments(open_before - self._offset)
+        return Observation(
+            [self._embedded(segment, now, closed=True) for segment in closed],
+            [Change(frame + self._offset, strength) for frame, strength in changes],
+            [self._embedded(segment, now, closed=False) for segment in unclosed],
+        )
 
-    def in_buffer(self, frame: int) -> int:
-        return frame - self._offset
+    def flush(self, samples: np.ndarray, now: int, resuming: int) -> Observation:
+        """Take the last samples, and close everything. What comes next was heard at the frame `resuming`."""
+        closed, changes, _ = self.step(np.concatenate([samples, RUN_OUT]), now, open_before=-1)
+        closed += [self._embedded(segment, now, closed=True) for segment in self.segmenter.flush(self.buffer)]
+        self._resumed, self._offset = resuming, resuming - self.buffer.heard // FRAME
+        return Observation(closed, changes, [])
 
-    def closed(self, segment: Segment, now: int) -> Utterance:
-        return self._placed(segment, self._hear(segment, SLACK), now)
-
-    def open(self, segments: list[Segment], now: int, due: int) -> list[Utterance]:
-        """One that is not heard has no seconds of evidence, and goes by its ties."""
-        heard, utterances = [], []
-        for segment in segments:
-            growing = segment.end > self._buffer.heard // FRAME - GROWING
-            vouched = max(segment.ties.values(), default=0) >= self._tuning.vouched
-            if growing and (vouched or segment.start >= self.in_buffer(due)):
-                source = Utterance(segment, np.zeros(()), np.zeros(self._model.dimensions), seconds=0.0)
-            else:
-                source = self._hear(segment, self._tuning.regrowth if growing else SLACK)
-                heard.append(source)
-            utterances.append(self._placed(segment, source, now))
-        self._heard = heard
-        return utterances
-
-    def _hear(self, segment: Segment, growth: float) -> Utterance:
-        """Unless it was heard before, and has grown by less than the given factor since."""
-        for known in self._heard:
-            then, now = known.segment.frames, segment.frames
-            same = abs(then[0] - now[0]) <= SHIFT and known.segment.impure == segment.impure
-            if same and len(then) / SLACK <= len(now) < len(then) * growth:
-                return known
-        evidence = self._model.evidence(self._buffer, segment.frames)
-        return Utterance(segment, evidence, self._model.embed(evidence), to_seconds(len(segment.frames)))
-
-    def _placed(self, segment: Segment, source: Utterance, now: int) -> Utterance:
+    def _embedded(self, segment: Segment, now: int, closed: bool) -> EmbeddedSegment:
         start = max(min(segment.start + self._offset, now - 1), self._resumed)
         end = max(min(segment.end + self._offset, now), start + 1)
-        return Utterance(segment, source.evidence, source.point, source.seconds, start, end, self._resumed)
+        evidence = self._voices.evidence(self.buffer, segment.frames) if closed else None
+        embedding, seconds = self._voices.embed(self.buffer, segment.frames, evidence), to_seconds(len(segment.frames))
+        return EmbeddedSegment(
+            segment.id, start, end, self._resumed, seconds, segment.ties, segment.impure, embedding, evidence
+        )

@@ -1,96 +1,65 @@
-"""Finding two people under one label."""
+"""Proposals for parting one speaker's segments into two people's."""
 
-from collections.abc import Iterator, Sequence
-from itertools import compress
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
-from online_indexer.roster.ties import Ties
-from online_indexer.roster.voice import Utterance, Voice
-from online_indexer.roster.yardstick import Yardstick, located
-from online_indexer.voices.voice_model import VoiceModel
+from online_indexer.roster.clustering import Centroids, Clustering
 
 AXES = 2
-ROUNDS = 2
 
 
 class Split(NamedTuple):
-    distinctness: float
-    gain: float  # how much scatter it removes
-    leaving: list[Utterance]
+    merge_gain: float  # the log-odds that the two parts are one person
+    leaving: np.ndarray  # a mask of rows
 
 
-def best_split(
-    voice: Voice, utterances: Sequence[Utterance], least: float, promise: float, model: VoiceModel, yardstick: Yardstick
-) -> Split | None:
-    """The best way for at least `least` seconds of the voice's recent utterances to leave it, and as much to stay.
-
-    Each rough cut is refined as the roster itself would judge it. Only the most promising is worth two new models,
-    and only if its distinctness at a glance is `promise` or more.
-    """
-    if len(utterances) < 2 or voice.seconds < 2 * least:
-        return None
-    (points, seconds), ties = located(utterances), Ties(utterances)
-    ways = []
-    for rough in _rough_cuts(points, seconds):
-        side = _refined(rough, points, seconds, ties, yardstick)
-        centres, totals = _centres(side, points, seconds)
-        leaving = ((centres - voice.point) ** 2).sum(axis=1).argmax()
-        if least <= totals[leaving] <= voice.seconds - least and totals.all():
-            crossing = ties.between(side.astype(int), 2)
-            ways.append((yardstick.at_a_glance(centres, totals, crossing)[0, 1], side == leaving, crossing))
-    if not ways:
-        return None
-    glance, leaves, crossing = max(ways, key=lambda way: way[0])
-    if glance < promise:
-        return None
-    stays, goes = Voice(model), Voice(model, compress(utterances, leaves))
-    stays.learn(voice.evidence - goes.evidence, voice.seconds - goes.seconds)
-    distinctness = yardstick.distinctness([stays, goes], crossing)[0, 1]
-    return Split(distinctness, ward([stays, goes])[0, 1], list(compress(utterances, leaves)))
+def splits(clustering: Clustering, speaker: int, least: float) -> list[Split]:
+    """The most distinct first. Each part has at least `least` seconds."""
+    rows = np.flatnonzero((clustering.responsibilities[:, speaker] > 0.5) & (clustering.weights > 0))
+    points, seconds = clustering.points[rows], clustering.weights[rows]
+    found: list[Split] = []
+    if len(rows) < 2 or seconds.sum() < least:
+        return found
+    centre, total = clustering.centroids.points[speaker], clustering.centroids.seconds[speaker]
+    for side in _cuts(points - centre, seconds):
+        if seconds[side].sum() > seconds[~side].sum() and total < 2 * seconds[side].sum():
+            side = ~side
+        leaving = seconds[side].sum()
+        if least <= leaving <= total - least:
+            moment = seconds[side] @ points[side]
+            parts = np.array([(centre * total - moment) / (total - leaving), moment / leaving])
+            members = np.zeros((len(clustering), 2), np.float32)
+            members[rows, side.astype(int)] = 1
+            gain = clustering.merge_gains(Centroids(parts, np.array([total - leaving, leaving])), members)[0, 1]
+            found.append(Split(float(gain), members[:, 1] > 0))
+    return sorted(found, key=lambda split: split.merge_gain)
 
 
-def ward(voices: Sequence[Voice]) -> np.ndarray:
-    """The scatter that merging each two voices would add. It decides where the user has fixed their number."""
-    points, seconds = located(voices)
-    costs = ((points[:, None] - points) ** 2).sum(axis=2) / np.add.outer(1 / seconds, 1 / seconds)
-    return costs + np.diag(np.full(len(voices), np.inf))
+def _cuts(offsets: np.ndarray, seconds: np.ndarray) -> Iterator[np.ndarray]:
+    """One in time, for a newcomer who was taken for this speaker; the others across the axes of greatest spread."""
+    weighted = offsets * seconds[:, None]
+    yield _cut(np.arange(len(seconds)), weighted, seconds)
+    smoothed, lengths = _smoothed(weighted), _smoothed(seconds)  # neighbours share their speaker, but not their words
+    axes = smoothed[np.argsort(np.vecdot(smoothed, smoothed))[-AXES:]].T
+    for _ in range(2):  # subspace iteration
+        axes = np.linalg.qr(smoothed.T @ (smoothed @ (smoothed.T @ (smoothed @ axes))))[0]
+    for positions in (smoothed @ axes).T:
+        yield _cut(positions / lengths, weighted, seconds)
 
 
-def _rough_cuts(points: np.ndarray, seconds: np.ndarray) -> Iterator[np.ndarray]:
-    """One in time, for a newcomer who was taken for this voice; the others across the axes of greatest spread."""
-    weighted = (points - seconds @ points / seconds.sum()) * seconds[:, None]
-    yield _cut(np.arange(len(points)), weighted, seconds)
-    smoothed = weighted[1:] + weighted[:-1]  # neighbours share their speaker, but not their words
-    for axis in _principal_axes(smoothed):
-        yield _cut(weighted @ axis / seconds, weighted, seconds)
-
-
-def _principal_axes(rows: np.ndarray) -> np.ndarray:
-    """Roughly, by subspace iteration from the longest rows; (AXES, dimensions)."""
-    axes = rows[np.argsort((rows**2).sum(axis=1))[-AXES:]].T
-    for _ in range(3):
-        axes = np.linalg.qr(rows.T @ (rows @ (rows.T @ (rows @ axes))))[0]
-    return axes.T
+def _smoothed(rows: np.ndarray) -> np.ndarray:
+    smoothed = 1.5 * rows
+    smoothed[1:] += rows[:-1]
+    smoothed[:-1] += rows[1:]
+    return smoothed
 
 
 def _cut(positions: np.ndarray, weighted: np.ndarray, seconds: np.ndarray) -> np.ndarray:
     """The cut along `positions` that leaves the least scatter, as the side of each point."""
     order = positions.argsort()
-    mass, moment = seconds[order].cumsum()[:-1], weighted[order].cumsum(axis=0)[:-1]
-    gains = (moment**2).sum(axis=1) / (mass * (seconds.sum() - mass))
+    mass, moments = seconds[order].cumsum(), weighted[order].cumsum(axis=0)
+    before = moments[:-1] - (mass[:-1, None] / mass[-1]) * moments[-1]
+    gains = np.vecdot(before, before) / (mass[:-1] * (mass[-1] - mass[:-1]))
     return positions > positions[order[gains.argmax()]]
-
-
-def _centres(side: np.ndarray, points: np.ndarray, seconds: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    weights = np.array([~side, side]) * seconds
-    totals = weights.sum(axis=1)
-    return weights @ points / (totals[:, None] + 1e-9), totals
-
-
-def _refined(side: np.ndarray, points: np.ndarray, seconds: np.ndarray, ties: Ties, yardstick: Yardstick) -> np.ndarray:
-    for _ in range(ROUNDS):
-        distances = yardstick.left_out(points, seconds, *_centres(side, points, seconds), side.astype(int))
-        side = ties.beliefs(yardstick.log_odds(distances, seconds))[:, 1] > 0.5
-    return side

@@ -1,39 +1,64 @@
-"""What tunes the roster. Each engine has one setting for all recordings."""
+"""Every free parameter between the segments and the turns, with its range, unit and reason."""
 
-import math
-from dataclasses import dataclass
+import json
+from dataclasses import asdict, dataclass, field, fields
+from pathlib import Path
+from typing import Any
+
+from online_indexer.runtime.errors import IndexerError
+
+TUNING_FORMAT = 1
+
+
+def _tunable(low: float, high: float, default: float) -> Any:
+    return field(default=default, metadata={"range": (low, high)})
 
 
 @dataclass(frozen=True)
 class Tuning:
-    """Distances are those of `Yardstick`: 0 between stretches of one voice, and typically 1 to 3 between two people."""
+    second_view_weight: float = _tunable(0.05, 20, 0.5)
+    second_view_merge_weight: float = _tunable(0.05, 20, 0.14)
+    covariance_prior_pairs: float = _tunable(100, 20000, 1900)
+    scale_prior_pairs: float = _tunable(1, 300, 10)
+    memory_seconds: float = _tunable(5, 500, 40)
+    between_variance: float = _tunable(0.1, 8, 0.45)
+    saturation_seconds: float = _tunable(10, 1000, 120)
+    noise_exponent: float = _tunable(0.5, 1.2, 0.78)
+    acoustic_scale: float = _tunable(15, 400, 88)
+    stay_log_odds: float = _tunable(0.5, 6, 2.3)
+    pause_log_odds: float = _tunable(0, 3, 0.75)
+    change_log_odds: float = _tunable(0, 8, 1)
+    stranger_log_odds: float = _tunable(-30, 4, -10)
+    newcomer_log_odds: float = _tunable(-40, 2, -14)
+    speaker_cost: float = _tunable(-15, 25, 3)
+    cohesion_seconds: float = _tunable(0, 30, 5)
+    hysteresis_log_odds: float = _tunable(0, 10, 3)
+    founding_seconds: float = _tunable(1, 6, 2)
+    bridge_seconds: float = _tunable(0.2, 2, 0.8)
 
-    # Identification
-    stranger: float = 0.85  # θ_id: speech further than this from every speaker goes to the pool
-    newcomer: float = 1.4  # and further than this, its live label is a new one
-    sharpness: float = 5.5  # log-odds per unit of distance, for 1.5 s of speech
-    certainty: float = 8.0  # the most log-odds that one utterance can have against a speaker
-    sure: float = 0.9  # the confidence from which a speaker learns from an utterance
 
-    # Bootstrapping and revision
-    founding: float = 3.0  # θ_RC-MES: the seconds of speech that make a speaker
-    revision: float = 3.0  # seconds of speech between two revisions
-    distinct: float = 0.5  # two voices nearer than this are one person. Its logarithm grows by:
-    doubt: float = 0.7  # this, over the seconds heard of each;
-    cohesion: float = 0.5  # this, times the ties that run between them, per second;
-    resemblance: float = 9.0  # this, times how far the cosine of their directions lies above `alike`;
-    alike: float = 0.42
-    calm: float = 1.0  # and falls by this, times the logarithm of how much less than usual voices scatter here
-    half_noise: float = 14.0  # seconds at which half of a direction is noise, which the cosine is corrected for
-    hysteresis: float = 1.25  # a new speaker must be this much more distinct than an old one must stay
-    caution: float = 1.35  # and all of them this much more in the last pass, as no more evidence can mend a mistake
+RANGES: dict[str, tuple[float, float]] = {each.name: each.metadata["range"] for each in fields(Tuning)}
 
-    # The yardstick
-    decay: float = 0.75  # the scatter of a voice's points falls with this power of their length
-    trust: float = 3.0  # utterances after which the recording's own scatter counts as much as the model's
 
-    # The cost of live labels
-    regrowth: float = 2.0  # open speech is heard again when it is this many times as long
-    vouched: float = math.inf  # and not at all while it has a tie this strong
+def tuning_text(tuning: Tuning, engine: str) -> str:
+    return json.dumps({"format": TUNING_FORMAT, "engine": engine, "parameters": asdict(tuning)}, indent=2) + "\n"
 
-    bridge: float = 0.8  # seconds: the longest pause within a turn
+
+def read_tuning(path: Path | str, engine: str) -> Tuning:
+    """Read a file that `tune` wrote for this engine."""
+    try:
+        with Path(path).open(encoding="utf-8-sig") as file:
+            record = json.loads(file.read(2**16))
+        if record["format"] > TUNING_FORMAT:
+            raise IndexerError(f"{path} is a tuning in the newer format {record['format']}: upgrade online-indexer")
+        if record["engine"] != engine:
+            raise IndexerError(f"{path} tunes the {record['engine']!s:.20} engine, not {engine}: check --engine")
+        tuning = Tuning(**record["parameters"])
+    except OSError as error:
+        raise IndexerError(f"cannot read the tuning {path} ({error.strerror}): check the path") from error
+    except (KeyError, TypeError, ValueError, RecursionError) as error:
+        raise IndexerError(f"{path} is not a tuning: give a file that `online-indexer tune` wrote") from error
+    for name, (low, high) in RANGES.items():
+        if type(value := getattr(tuning, name)) not in (int, float) or not low <= value <= high:
+            raise IndexerError(f"{path}: {name} must be a number from {low:g} to {high:g}, not {value!r:.20}")
+    return tuning

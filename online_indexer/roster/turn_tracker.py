@@ -1,63 +1,75 @@
-"""From utterances to turns, which keep their ids through every revision."""
+"""From the segments' speakers to turns, which keep their ids through every revision."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import pairwise
 
-from online_indexer.events import Speaker, Turn
-from online_indexer.roster.voice import Utterance, Voice
+import numpy as np
+
+from online_indexer.events import End, Speaker, Turn
+from online_indexer.roster.roster import SpeakerCluster
 from online_indexer.runtime.clock import to_frames, to_seconds
 
-REVISABLE = 300  # utterances: about seven minutes of speech
-LONGEST = to_frames(120)  # a monologue goes on under a new id, so that its beginning can be retired
 GROWTH = 1.0  # seconds by which a running turn grows before it is said again
 SURPRISE = 0.2  # change of confidence that is worth saying again
 
+Span = Sequence[int]  # start, end, and where the last gap ended, in frames
 
-def stretches(utterances: Iterable[tuple[Utterance, str]], bridge: int) -> list[tuple[str, list[Utterance]]]:
-    """Chain each speaker's utterances where they touch, or where only a short silence parts them."""
-    chains: list[tuple[str, list[Utterance]]] = []
-    latest: dict[str, tuple[list[Utterance], int]] = {}
+
+def chains(spans: Sequence[Span], speakers: Sequence[int], bridge: int) -> list[tuple[int, list[int]]]:
+    """Chain each speaker's spans where they touch, or where only a short silence parts them: (speaker, places)."""
+    found: list[tuple[int, list[int]]] = []
+    latest: dict[int, tuple[list[int], int]] = {}
     last_sound = 0
-    for utterance, speaker in sorted(utterances, key=lambda pair: pair[0].start):
+    for place in sorted(range(len(spans)), key=lambda place: spans[place][0]):
+        (start, stop, resumed), speaker = spans[place], speakers[place]
         chain, end = latest.get(speaker) or ([], 0)
-        reach = end + bridge if end >= last_sound else end
-        if not chain or utterance.start > reach or utterance.resumed != chain[-1].resumed:
+        if not chain or start > (end + bridge if end >= last_sound else end) or resumed != spans[chain[-1]][2]:
             chain = []
-            chains.append((speaker, chain))
-        chain.append(utterance)
-        latest[speaker], last_sound = (chain, max(end, utterance.end)), max(last_sound, utterance.end)
-    return chains
+            found.append((speaker, chain))
+        chain.append(place)
+        latest[speaker], last_sound = (chain, max(end, stop)), max(last_sound, stop)
+    return found
 
 
 class TurnTracker:
-    """The last version of every turn. A turn is relabelled, trimmed or split, but never deleted."""
+    """The last version of every turn. A turn is relabelled, trimmed or split, but never deleted.
 
-    def __init__(self, bridge: float) -> None:
+    It keeps a row for each of the clustering's.
+    """
+
+    def __init__(self, bridge_seconds: float) -> None:
         self.turns: list[Turn] = []  # a turn's id is its place here, from 1
         self.holding = False  # whether the end of a running turn may have been kept back
-        self._bridge = to_frames(bridge)
-        self._members: dict[int, list[Utterance]] = {}  # of the turns that can still be revised
-        self._answers: dict[Utterance, tuple[Voice | None, float]] = {}  # as they went into those turns
+        self._bridge = to_frames(bridge_seconds)
+        self._ids = np.empty(0, int)  # of each row's turn
+        self._answers = np.empty((0, 2))  # each row's speaker number and confidence, as they went into that turn
 
-    def update(self, utterances: Sequence[Utterance], running: bool) -> list[Turn]:
-        """The turns that are new or changed. With `running`, more speech is known to follow."""
-        self.holding = running
-        numbers, affected = self._affected(utterances)
-        chains = [chain for _, chain in stretches(((u, u.speaker.label) for u in affected if u.speaker), self._bridge)]
-        changed = []
-        for chain, openings in zip(chains, self._inherit(numbers, chains), strict=True):
-            for number, members, end in self._parts(chain, openings):
-                turn = _turn(number or len(self.turns) + 1, members, end)
-                self._members[turn.id] = members
-                if not number:
-                    self.turns.append(turn)
-                elif _matters(self.turns[number - 1], turn, running and members[-1] is utterances[-1]):
-                    self.turns[number - 1] = turn
-                else:
-                    continue
-                changed.append(turn)
-        return changed
+    def update(
+        self, spans: np.ndarray, posteriors: np.ndarray, speakers: Sequence[SpeakerCluster], running: bool, cut: int = 0
+    ) -> list[Turn]:
+        """The turns that are new or changed. With `running`, more speech is known to follow.
+
+        No turn is left with rows on both sides of `cut`.
+        """
+        if not speakers or not len(spans):
+            return []
+        self.holding, columns, known = running, posteriors.argmax(axis=1), len(self._ids)
+        numbers = np.array([int(speaker.label[1:]) for speaker in speakers])
+        answers = np.column_stack([numbers[columns], posteriors.max(axis=1)])
+        changed = np.ones(len(spans), bool)
+        changed[:known] = np.abs(answers[:known] - self._answers).max(axis=1) > SURPRISE
+        changed[max(known - 1, 0)] = True  # its turn may have been kept back
+        changed[cut] |= cut > 0
+        self._ids = np.concatenate([self._ids, np.zeros(len(spans) - known, int)])
+        self._answers = np.concatenate([self._answers, answers[known:]])
+        self._answers[changed] = answers[changed]
+        touched = np.zeros(len(self.turns) + 1, bool)
+        touched[self._ids[spans[:, 1] >= spans[changed, 0].min() - self._bridge]] = True
+        rows = np.flatnonzero(touched[self._ids])
+        own = spans[rows] - (rows[:, None] < cut) * np.array([0, 0, 1])
+        return list(self._redo(rows, own.tolist(), columns[rows].tolist(), speakers, running))
 
     def follow(self, news: Speaker, name: str | None) -> list[Turn]:
         """Move or rename the turns of a speaker who was merged or named."""
@@ -66,65 +78,62 @@ class TurnTracker:
             if turn.speaker == news.speaker and (turn.speaker, turn.name) != (speaker, name):
                 self.turns[place] = replace(turn, speaker=speaker, name=name)
                 changed.append(self.turns[place])
+        self._answers[self._answers[:, 0] == int(news.speaker[1:]), 0] = int(speaker[1:])
         return changed
 
-    def retire(self, utterances: Sequence[Utterance]) -> list[Utterance]:
-        """Make the oldest turns final once there are too many utterances, and return theirs."""
-        old = utterances[:-REVISABLE]
-        if not old:
-            return []
-        retired, overdue = [utterance for utterance in old if not utterance.speaker], set(old)
-        for number in [number for number, members in self._members.items() if overdue.issuperset(members)]:
-            retired += self._members.pop(number)
-        return retired
+    def end(self, seconds: float) -> End:
+        speech, speakers = sum(turn.end - turn.start for turn in self.turns), {turn.speaker for turn in self.turns}
+        return End(round(seconds, 3), round(speech, 2), len(speakers), len(self.turns))
 
-    def _affected(self, utterances: Sequence[Utterance]) -> tuple[list[int], list[Utterance]]:
-        """The turns from the earliest changed answer on; and their utterances, with those that have no turn yet."""
-        newest = list(self._answers)[-1:]  # whose turn may have been kept back
-        answers = {u: self._answers.get(u, (None, 0.0)) for u in utterances}
-        changed = [
-            u for u, (who, odds) in answers.items() if who is not u.speaker or abs(odds - u.confidence) > SURPRISE
-        ]
-        self._answers = answers | {u: (u.speaker, u.confidence) for u in changed}
-        since = min((u.start for u in (*changed, *newest)), default=0) - self._bridge
-        numbers = [number for number, members in self._members.items() if max(u.end for u in members) >= since]
-        affected = {*changed, *(u for number in numbers for u in self._members[number])}
-        return numbers, [u for u in utterances if u in affected]
+    def turn_start(self, row: int) -> int:
+        """The first row of a row's turn."""
+        return int((self._ids == self._ids[row]).argmax()) if row < len(self._ids) else 0
 
-    def _inherit(self, numbers: list[int], chains: list[list[Utterance]]) -> list[dict[int, int]]:
-        """Each turn's id goes to the chain that has most of it. Per chain: the place where each of its ids begins."""
-        places = {u: (row, place) for row, chain in enumerate(chains) for place, u in enumerate(chain)}
-        openings: list[dict[int, int]] = [{} for _ in chains]
-        for number in numbers:
-            members = self._members[number]
-            shares: dict[int, int] = {}
-            for member in members:
-                row = places[member][0]
-                shares[row] = shares.get(row, 0) + member.end - member.start
-            row = max(shares, key=shares.__getitem__)
-            openings[row][next(places[member][1] for member in members if places[member][0] == row)] = number
-        return openings
+    def retire(self, count: int) -> None:
+        """Make the first rows' turns final. The last update must have had its cut there."""
+        self._ids, self._answers = self._ids[count:], self._answers[count:]
 
-    def _parts(self, chain: list[Utterance], openings: dict[int, int]) -> Iterator[tuple[int, list[Utterance], int]]:
-        """The chain cut into abutting turns, as (id or 0 for a new one, utterances, last frame)."""
-        places = sorted(openings)
-        parts = [(0, openings[places[0]] if places else 0), *((place, openings[place]) for place in places[1:])]
-        if chain[-1].start - chain[parts[-1][0]].start > LONGEST:
-            parts.append((len(chain) - 1, 0))
-        for (first, number), (last, _) in pairwise([*parts, (len(chain), 0)]):
-            end = chain[last].start if last < len(chain) else max(u.end for u in chain)
-            yield number, chain[first:last], max(end, chain[first].start + 1)
+    def _redo(
+        self, rows: np.ndarray, spans: list[Span], columns: list[int], speakers: Sequence[SpeakerCluster], running: bool
+    ) -> Iterator[Turn]:
+        found, ids, confidences = (
+            chains(spans, columns, self._bridge),
+            self._ids[rows].tolist(),
+            self._answers[rows, 1].tolist(),
+        )
+        for (column, chain), openings in zip(found, _inherit(found, ids, spans), strict=True):
+            for (first, number), (last, _) in pairwise([*openings, (len(chain), 0)]):
+                members, speaker = chain[first:last], speakers[column]
+                start = spans[members[0]][0]
+                end = max(spans[chain[last]][0] if last < len(chain) else max(spans[p][1] for p in chain), start + 1)
+                lengths = [spans[place][1] - spans[place][0] for place in members]
+                sure = sum(confidences[place] * n for place, n in zip(members, lengths, strict=True)) / sum(lengths)
+                identity = number or len(self.turns) + 1
+                turn = Turn(identity, to_seconds(start), to_seconds(end), speaker.label, speaker.name, round(sure, 2))
+                for place in members:
+                    ids[place] = identity
+                if not number or _matters(self.turns[number - 1], turn, running and len(spans) - 1 in members):
+                    self.turns[identity - 1 : identity] = [turn]
+                    yield turn
+        self._ids[rows] = ids
 
 
-def _turn(number: int, members: list[Utterance], end: int) -> Turn:
-    speaker, lengths = members[0].speaker, [u.end - u.start for u in members]
-    assert speaker
-    confidence = sum(u.confidence * length for u, length in zip(members, lengths, strict=True)) / sum(lengths)
-    start = members[0].start
-    return Turn(number, to_seconds(start), to_seconds(end), speaker.label, speaker.name, round(confidence, 2))
+def _inherit(found: list[tuple[int, list[int]]], ids: list[int], spans: list[Span]) -> list[list[tuple[int, int]]]:
+    """Each turn's id goes to the chain that has most of it. Per chain: (where an id begins, the id or else 0)."""
+    shares: Counter[tuple[int, int]] = Counter()
+    firsts: dict[tuple[int, int], int] = {}
+    for index, (_, chain) in enumerate(found):
+        for position, place in enumerate(chain):
+            if ids[place]:
+                shares[ids[place], index] += spans[place][1] - spans[place][0]
+                firsts.setdefault((ids[place], index), position)
+    openings: list[list[tuple[int, int]]] = [[] for _ in found]
+    for number, index in dict(sorted(shares, key=shares.__getitem__)).items():
+        openings[index].append((firsts[number, index], number))
+    return [[(0, min(own)[1]), *sorted(own)[1:]] if own else [(0, 0)] for own in openings]
 
 
 def _matters(old: Turn, new: Turn, running: bool) -> bool:
     moved = not 0 <= new.end - old.end < GROWTH if running else new.end != old.end
     same = (old.start, old.speaker, old.name) == (new.start, new.speaker, new.name)
-    return moved or not same or abs(new.confidence - old.confidence) > SURPRISE
+    return moved or not same or abs(new.confidence - old.confidence) > (SURPRISE if running else 0.05)

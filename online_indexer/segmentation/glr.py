@@ -5,7 +5,6 @@ full covariance, and a frame's log-density under it is one dot product.
 """
 
 import math
-from collections import deque
 from typing import NamedTuple
 
 import numpy as np
@@ -44,7 +43,7 @@ def equal_parameter_glr(frames: np.ndarray, split: int, sums: np.ndarray) -> tup
     return separate[0, :split].sum() + separate[1, split:].sum() - np.logaddexp(*mixture).sum(), odds
 
 
-class Change(NamedTuple):
+class Peak(NamedTuple):
     position: int  # how many frames came before it
     score: float
 
@@ -55,31 +54,26 @@ class ChangeDetector:
     def __init__(self, block: int, blocks_per_window: int) -> None:
         self.score: float | None = None  # per frame
         self._block, self._window = block, block * blocks_per_window
-        self._moments: deque[np.ndarray] = deque(maxlen=2 * blocks_per_window)
-        self._sums: deque[np.ndarray] = deque(maxlen=2 * blocks_per_window)
+        self._moments: list[np.ndarray] = []  # of each frame, by block
+        self._sums: list[np.ndarray] = []
         self._waiting: np.ndarray | None = None
         self._seen = 0
-        self._rising: Change | None = None
+        self._rising: Peak | None = None
 
-    @property
-    def settled(self) -> int:
-        """No change will be found before this position any more."""
-        return self._seen - self._window - 2 * self._block
-
-    def push(self, frames: np.ndarray) -> list[Change]:
+    def push(self, frames: np.ndarray) -> list[Peak]:
         waiting = frames if self._waiting is None else np.concatenate([self._waiting, frames])
         peaks = []
         while len(waiting) >= self._block:
             block, waiting = moments(waiting[: self._block]), waiting[self._block :]
-            self._moments.append(block)
-            self._sums.append(block.sum(axis=0))
+            kept = slice(-2 * self._window // self._block, None)
+            self._moments, self._sums = [*self._moments, block][kept], [*self._sums, block.sum(axis=0)][kept]
             self._seen += self._block
             if self._seen >= 2 * self._window and (peak := self._compare()):
                 peaks.append(peak)
         self._waiting = waiting
         return peaks
 
-    def _compare(self) -> Change | None:
+    def _compare(self) -> Peak | None:
         sums = np.array(self._sums).reshape(2, len(self._sums) // 2, -1).sum(axis=1)
         ratio, odds = equal_parameter_glr(np.concatenate(self._moments), self._window, sums)
         previous, self.score = self.score, float(ratio) / len(odds)
@@ -87,5 +81,5 @@ class ChangeDetector:
             peak, self._rising = self._rising, None
             return peak
         nearby = odds[self._window - self._block : self._window + self._block]
-        self._rising = Change(self._seen - self._window - self._block + int(nearby.cumsum().argmax()) + 1, self.score)
+        self._rising = Peak(self._seen - self._window - self._block + int(nearby.cumsum().argmax()) + 1, self.score)
         return None

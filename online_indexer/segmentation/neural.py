@@ -7,11 +7,12 @@ from pathlib import Path
 import numpy as np
 
 from online_indexer.frontend.frame_buffer import FrameBuffer
+from online_indexer.frontend.tdnn import LATE, STEP
 from online_indexer.runtime.clock import FRAME, to_frames
 from online_indexer.runtime.onnx import Network, Published, levelled
-from online_indexer.segmentation.segment import Segment
+from online_indexer.segmentation.segment import CHANGED, OVERLAPPED, Change, Segment
 from online_indexer.segmentation.tracks import Tracks
-from online_indexer.segmentation.vad import VoiceActivityDetector, runs
+from online_indexer.segmentation.vad import runs
 
 SEGMENTATION = Published(
     "segmenter",
@@ -22,6 +23,7 @@ SEGMENTATION = Published(
 )
 POWERSET = np.array([[0, 0, 0], [1, 0, 0], [0, 1, 0], [0, 0, 1], [1, 1, 0], [1, 0, 1], [0, 1, 1]])
 STRIDE, FIRST_CENTRE = 270, 495  # samples, of the network's frames
+DOUBTFUL = -2.0  # log-odds of speech, by the small network, from which the large one listens
 
 # In frames:
 WINDOW = 500
@@ -32,50 +34,52 @@ SHORTEST, LONGEST = 100, 200
 BLIP = 10
 CLEAN = 25  # heard alone, below which a segment is judged by its overlapped frames too
 
-# Log-odds that two segments have one speaker:
-TIE_RUNNING, TIE_TRACK, TIE_OTHER, TIE_OVERLAP = 3.5, 2.0, -2.0, -6.0
+
+_ROWS = (((np.arange(WINDOW) + 0.5) * FRAME - FIRST_CENTRE) / STRIDE).round().astype(int)  # the network's, by frame
+_WEIGHTS = np.hamming(WINDOW)  # it is surest in the middle
+
+
+def load_segmentation(path: Path | str | None) -> Network:
+    network = Network(SEGMENTATION, path, probe=(1, WINDOW * FRAME))
+    if network.probed.shape[1:] != (len(POWERSET),):
+        raise network.unsuitable()
+    return network
 
 
 class NeuralSegmenter:
-    change_threshold = 0.5
+    change_threshold, offline_hop = 0.5, 0.5
 
-    def __init__(self, path: Path | str | None, hop: float) -> None:
+    def __init__(self, network: Network, hop: float) -> None:
         self.hop = hop
         self.change_score: float | None = None
-        self._network = Network(SEGMENTATION, path, probe=(1, WINDOW * FRAME))
-        if self._network.probed.shape[1:] != (len(POWERSET),):
-            raise self._network.unsuitable()
-        self._rows = ((np.arange(WINDOW) + 0.5) * FRAME - FIRST_CENTRE) / STRIDE
-        self._rows = self._rows.round().astype(int).clip(0, len(self._network.probed) - 1)
-        self._weights = np.hamming(WINDOW)  # the network is surest in the middle
-        self._vad = VoiceActivityDetector()
+        self._network = network
         self._tracks = Tracks(2 * WINDOW)
         self._now = self._last_speech = self._next_id = 0
         self._flushed = 0  # nothing before this frame can be in a new segment
         self._latest: dict[int, Segment] = {}  # each track's last closed segment
 
-    def step(self, buffer: FrameBuffer) -> list[Segment]:
-        self._now = buffer.heard // FRAME
+    def step(self, buffer: FrameBuffer) -> tuple[list[Segment], list[Change]]:
+        since, self._now = self._now, buffer.heard // FRAME
         self._tracks.advance(self._now)
         self._latest = {track: last for track, last in self._latest.items() if track in self._tracks.numbers}
-        if self._vad.push(buffer.newest).any():
+        if (buffer.speech(max(since // STEP - LATE, 0), buffer.estimated) > DOUBTFUL).any():
             self._last_speech = self._now
         if self._last_speech and self._now - self._last_speech < IDLE:
             self._listen(buffer)
-        return self._close(self._now - SETTLING)
+        return self._close(self._now - SETTLING), []
 
     def open_segments(self, before: int) -> list[Segment]:
         return [segment for _, segment in self._segments(before, self._now + 1)]
 
-    def flush(self) -> list[Segment]:
+    def flush(self, buffer: FrameBuffer) -> list[Segment]:
         segments = self._close(self._now + PAUSE + 1)
         self._flushed = self._now
         return segments
 
     def _listen(self, buffer: FrameBuffer) -> None:
         samples = levelled(buffer.samples(np.arange(self._now - WINDOW, self._now)))
-        window = (np.exp(self._network(samples[None])) @ POWERSET)[self._rows]
-        self._tracks.vote(window, self._weights)
+        window = (np.exp(self._network(samples[None])) @ POWERSET).take(_ROWS, axis=0, mode="clip")
+        self._tracks.vote(window, _WEIGHTS)
         before, after = (part.sum(axis=0) for part in np.split(window[-to_frames(2) :], 2))
         spoken = min(before.sum(), after.sum()) > BLIP
         self.change_score = float(1 - before @ after / (before.sum() * after.sum())) if spoken else None
@@ -122,5 +126,5 @@ class NeuralSegmenter:
 
 def _tie(earlier: Segment, same_track: bool, start: int) -> float:
     if same_track:
-        return TIE_RUNNING if earlier.end == start and not earlier.impure else TIE_TRACK
-    return TIE_OVERLAP if earlier.end > start else TIE_OTHER
+        return 0.0
+    return OVERLAPPED if earlier.end > start else CHANGED

@@ -1,11 +1,13 @@
 """The first seam: what any segmenter gives."""
 
 from dataclasses import dataclass
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from online_indexer.frontend.frame_buffer import FrameBuffer
+
+CHANGED, OVERLAPPED = 1.0, 3.0  # ties between segments of two voices: one after the other, and at once
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -16,25 +18,33 @@ class Segment:
     start: int
     end: int
     frames: np.ndarray  # those that are fit to tell the voice by
-    ties: dict[int, float]  # earlier segments' ids, with the log-odds that each has the same speaker
-    impure: bool = False  # the frames may hold another voice or music: good for a guess, not to learn from
+    ties: dict[int, float]  # earlier segments' ids, with the evidence of a change of speaker since each: 0 for none
+    impure: bool = False  # the frames hold another voice too: good for a guess, not to learn from
+
+
+class Change(NamedTuple):
+    """Evidence of a change of speaker that came after the segments around it were closed."""
+
+    frame: int
+    strength: float  # on the scale of `Segment.ties`
 
 
 class Segmenter(Protocol):
     """Segments are closed a little behind the buffer. Until then the segmenter gives its present view of them."""
 
     hop: float  # seconds between two steps
+    offline_hop: float  # where no label is waited for
     change_threshold: float
 
     @property
     def change_score(self) -> float | None:
         """How much the newest speech sounds like a change of speaker."""
 
-    def step(self, buffer: FrameBuffer) -> list[Segment]:
-        """Listen to the newest audio, and return the segments that it closes."""
+    def step(self, buffer: FrameBuffer) -> tuple[list[Segment], list[Change]]:
+        """Read the newest frames, and return the segments that they close."""
 
     def open_segments(self, before: int) -> list[Segment]:
         """The speech that is not yet in a closed segment and begins before the given frame."""
 
-    def flush(self) -> list[Segment]:
+    def flush(self, buffer: FrameBuffer) -> list[Segment]:
         """Close everything: what follows, if anything, is not continuous with it."""

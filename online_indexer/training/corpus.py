@@ -1,5 +1,6 @@
 """Reading what a model is trained on."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -8,6 +9,7 @@ from online_indexer.audio.file import AudioFile, audio_files
 from online_indexer.frontend.conditioning import conditioned
 from online_indexer.runtime.clock import RATE
 from online_indexer.runtime.errors import IndexerError
+from online_indexer.segmentation.vad import speech_frames
 from online_indexer.training.acoustics import Surroundings
 from online_indexer.training.simulator import Talker
 
@@ -34,8 +36,9 @@ def speaker_folders(folder: Path) -> list[Path]:
     return sorted(path for path in folder.iterdir() if path.is_dir() and not path.name.startswith("."))
 
 
-def read_talker(folder: Path) -> Talker:
-    return Talker.from_samples(folder.name, read_samples(audio_files(folder)))
+def read_talker(folder: Path, find_speech: Callable[[np.ndarray], np.ndarray] = speech_frames) -> Talker:
+    samples = read_samples(audio_files(folder))
+    return Talker.from_samples(folder.name, samples, find_speech(samples))
 
 
 def read_surroundings(rooms: Path | None, noise: Path | None) -> Surroundings:

@@ -7,7 +7,7 @@ import soxr
 from scipy import signal
 
 from online_indexer.runtime.clock import FRAME, RATE
-from online_indexer.segmentation.vad import runs, speech_frames
+from online_indexer.segmentation.vad import runs
 from online_indexer.training.acoustics import Surroundings, decibels, filtered, record, rms
 
 MEDIAN_TURN = 3.0  # seconds; with this spread, about one turn in seven is longer than 10 s
@@ -25,8 +25,7 @@ class Talker:
     speech: np.ndarray  # per frame
 
     @classmethod
-    def from_samples(cls, name: str, samples: np.ndarray) -> "Talker":
-        speech = speech_frames(samples)
+    def from_samples(cls, name: str, samples: np.ndarray, speech: np.ndarray) -> "Talker":
         keep = np.ones(len(speech), bool)
         for start, end in runs(~speech):
             keep[start + LONGEST_PAUSE // 2 : max(end - LONGEST_PAUSE // 2, 0)] = False

@@ -6,11 +6,13 @@ from pathlib import Path
 import numpy as np
 
 from online_indexer.frontend.frame_buffer import FrameBuffer
+from online_indexer.frontend.tdnn import SPEAKER_LAYERS
 from online_indexer.runtime.clock import RATE, to_seconds
 from online_indexer.runtime.extras import import_extra
 from online_indexer.runtime.onnx import Network, Published, digest, levelled
 from online_indexer.voices.anchors import unit
 from online_indexer.voices.voiceprints import lengthened
+from online_indexer.voices.xvectors import network_embedding
 
 CAM_PLUS_PLUS = Published(
     "embedder",
@@ -41,7 +43,7 @@ class EmbeddedVoices:
         self._network = Network(CAM_PLUS_PLUS, path, probe=(100, BANDS))
         if self._network.probed.ndim != 1 or not np.isfinite(self._network.probed).all():
             raise self._network.unsuitable()
-        self.dimensions = len(self._network.probed)
+        self.views: tuple[int, ...] = SPEAKER_LAYERS[-1].width, len(self._network.probed)
         self.fingerprint = f"embedder-{digest(self._network.path)[:16]}"
 
     def evidence(self, buffer: FrameBuffer, frames: np.ndarray) -> np.ndarray:
@@ -51,15 +53,13 @@ class EmbeddedVoices:
         stretch = (1 + HALF_NOISE / to_seconds(len(frames))) ** 0.5
         return np.append(direction * stretch, [1]).astype(np.float32) * len(frames)
 
-    def embed(self, evidence: np.ndarray) -> np.ndarray:
-        return evidence[:-1] / evidence[-1]
-
-    def direction(self, evidence: np.ndarray) -> np.ndarray:
-        return unit(evidence[:-1])
+    def embed(self, buffer: FrameBuffer, frames: np.ndarray, evidence: np.ndarray | None) -> np.ndarray:
+        own = network_embedding(buffer, frames)
+        return own if evidence is None else np.concatenate([own, evidence[:-1] / evidence[-1]])
 
     def voiceprint(self, evidence: np.ndarray, seconds: float) -> np.ndarray:
         """The embedder tells people apart without a cohort."""
-        return np.append(lengthened(self.direction(evidence), seconds, HALF_NOISE), [0]).astype(np.float32)
+        return np.append(lengthened(unit(evidence[:-1]), seconds, HALF_NOISE), [0]).astype(np.float32)
 
     def _filter_bank(self, samples: np.ndarray) -> np.ndarray:
         bank = self._fbank.OnlineFbank(self._options)

@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from online_indexer.frontend.features import SOUND, VOICE
+from online_indexer.runtime.products import product
 
 
 @dataclass(frozen=True)
@@ -33,7 +34,7 @@ class Ubm:
     def posteriors(self, frames: np.ndarray) -> np.ndarray:
         """γ_m(t); (frames, components)."""
         sound, (coefficients, constant) = frames[:, SOUND], self._quadratic
-        scores = np.concatenate([sound, sound**2], axis=1) @ coefficients + constant
+        scores = product(np.concatenate([sound, sound**2], axis=1), coefficients) + constant
         odds = np.exp(np.maximum(scores - scores.max(axis=1, keepdims=True), -30))
         return odds / odds.sum(axis=1, keepdims=True)
 
@@ -44,7 +45,7 @@ class Ubm:
         """
         posteriors = self.posteriors(frames)
         counts = posteriors.sum(axis=0)[:, None]
-        sums = (posteriors.T @ frames[:, VOICE] - counts * self.means[:, VOICE]) * self._standardiser
+        sums = (product(posteriors.T, frames[:, VOICE]) - counts * self.means[:, VOICE]) * self._standardiser
         return np.concatenate([counts, sums], axis=1, dtype=np.float32)
 
 

@@ -5,14 +5,15 @@ from functools import cached_property
 import numpy as np
 
 from online_indexer.frontend.frame_buffer import FrameBuffer
+from online_indexer.frontend.tdnn import SPEAKER_LAYERS
 from online_indexer.runtime.clock import FRAME_RATE
 from online_indexer.runtime.errors import IndexerError
-from online_indexer.voices.anchors import unit
 from online_indexer.voices.gmm import map_offsets
 from online_indexer.voices.model import Bank, Model
 from online_indexer.voices.rcmes import Eigenspaces
 from online_indexer.voices.supervectors import mean_subtracted, recentred
 from online_indexer.voices.voiceprints import lengthened
+from online_indexer.voices.xvectors import network_embedding
 
 PIECE = 150  # frames in the pieces of speech that the discriminant is trained on
 HALF_NOISE = 15.0  # seconds
@@ -31,7 +32,7 @@ class GmmVoices:
 
     def __init__(self, model: Model) -> None:
         self.model = model
-        self.dimensions = model.discriminant.shape[1]
+        self.views: tuple[int, ...] = SPEAKER_LAYERS[-1].width, model.discriminant.shape[1]
 
     @property
     def fingerprint(self) -> str:
@@ -46,12 +47,11 @@ class GmmVoices:
     def evidence(self, buffer: FrameBuffer, frames: np.ndarray) -> np.ndarray:
         return self.model.ubm.statistics(buffer.features(frames))
 
-    def embed(self, evidence: np.ndarray) -> np.ndarray:
-        return voice_weights(self.model.eigenspaces, evidence) @ self.model.discriminant
-
-    def direction(self, evidence: np.ndarray) -> np.ndarray:
-        supervectors = self.bank.compensation.supervectors(self.model.ubm, evidence[None])
-        return unit(supervectors - supervectors @ self.bank.channels.T @ self.bank.channels)[0]
+    def embed(self, buffer: FrameBuffer, frames: np.ndarray, evidence: np.ndarray | None) -> np.ndarray:
+        own = network_embedding(buffer, frames)
+        if evidence is None:
+            return own
+        return np.concatenate([own, voice_weights(self.model.eigenspaces, evidence) @ self.model.discriminant])
 
     def voiceprint(self, evidence: np.ndarray, seconds: float) -> np.ndarray:
         (own,) = self._directions(evidence[None].astype(np.float32), np.array([seconds]))

@@ -9,13 +9,14 @@ from typing import BinaryIO
 
 import numpy as np
 
+from online_indexer.frontend.networks import Networks
 from online_indexer.runtime.bundled import bundled
 from online_indexer.runtime.errors import IndexerError
 from online_indexer.voices.gmm import Ubm
 from online_indexer.voices.rcmes import Eigenspaces
 from online_indexer.voices.supervectors import Compensation
 
-MODEL_FORMAT = 1
+MODEL_FORMAT = 2  # 1 had no networks
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,7 @@ class Model:
     eigenspaces: Eigenspaces
     discriminant: np.ndarray  # (classes × eigenvoices, dimensions): what tells people in one room apart
     bank: Bank | None = None  # fitted last, on the rest
+    networks: Networks | None = None  # without any, the bundled ones serve
 
     def _arrays(self) -> dict[str, np.ndarray]:
         arrays = {**_parts(self.ubm), **_parts(self.eigenspaces), "discriminant": self.discriminant}
@@ -43,16 +45,17 @@ class Model:
 
     @cached_property
     def fingerprint(self) -> str:
-        """Differs between any two models, so that their voiceprints are never compared."""
+        """Differs between any two GMMs, so that their voiceprints are never compared."""
         return hashlib.sha256(b"".join(array.tobytes() for array in self._arrays().values())).hexdigest()[:16]
 
     def save(self, file: BinaryIO) -> None:
-        np.savez(file, allow_pickle=False, format=MODEL_FORMAT, **self._arrays())
+        networks = self.networks.arrays() if self.networks else {}
+        np.savez(file, allow_pickle=False, format=MODEL_FORMAT, **self._arrays(), **networks)
 
     @classmethod
     def load(cls, path: Path | str | None = None) -> "Model":
         """Read a model that `train` wrote; by default the one that ships with the package."""
-        path = path or bundled("models/default.npz")
+        own, path = bool(path), path or bundled("models/default.npz")
         try:
             with Path(path).open("rb") as file, np.lib.npyio.NpzFile(file) as arrays:
                 if arrays["format"] > MODEL_FORMAT:
@@ -66,7 +69,8 @@ class Model:
                 if "anchors" in arrays:
                     widened = Compensation(*(part.astype(np.float32) for part in compensation))
                     bank = Bank(arrays["anchors"], widened, arrays["channels"].astype(np.float32))
-                return cls(Ubm(*ubm), Eigenspaces(*eigenspaces), arrays["discriminant"], bank)
+                networks = Networks.from_arrays(arrays) if own and "speaker_weights_0" in arrays else None
+                return cls(Ubm(*ubm), Eigenspaces(*eigenspaces), arrays["discriminant"], bank, networks)
         except OSError as error:
             raise IndexerError(f"cannot read the model {path}: {error.strerror}; check the path") from error
         except (KeyError, ValueError, zipfile.BadZipFile) as error:

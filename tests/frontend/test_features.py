@@ -13,7 +13,7 @@ from tests.support.engines import demo_samples
 @given(st.lists(st.integers(0, 3 * RATE), max_size=12))
 def test_streamed_features_equal_offline_ones(cuts):
     speech, stream = demo_samples()[RATE : 4 * RATE], FeatureStream()
-    streamed = np.concatenate([stream.push(part) for part in np.split(speech, sorted(cuts))])
+    streamed = np.concatenate([stream.push(part)[0] for part in np.split(speech, sorted(cuts))])
     assert len(streamed) == 296  # the last 4 frames wait for what follows them
     np.testing.assert_allclose(streamed, features(speech)[:296], atol=1e-3)
 

@@ -15,6 +15,7 @@ from online_indexer.output.timeline import Timeline
 from online_indexer.runtime.clock import RATE
 from online_indexer.training.corpus import read_samples
 from tests.conftest import require
+from tests.support.engines import engine_options
 from tests.support.speech import COMMAND, command, events_in, final_turns, refusal
 from tests.support.tmux import Terminal
 from tests.support.voices import ADA, BO, CY, clip, enrol, recording, talk
@@ -39,7 +40,7 @@ def names_at(events, *times):
 @pytest.mark.parametrize("engine", ["gmm", "hybrid", "neural"])
 def test_the_enrolled_are_named_from_their_first_turn_and_a_stranger_is_not(shared, library, meeting, engine):
     before = library.read_bytes()
-    indexer = Indexer(engine=engine, library=library, embedder=shared / "models" / "campplus.onnx")
+    indexer = Indexer(library=library, **engine_options(engine))
     early = indexer.push(meeting[: 20 * RATE])
     assert Speaker("S1", "recognised", "Ada") in early
     assert names_at(early + indexer.push(meeting[20 * RATE :]) + indexer.finish(), 2, 23, 36) == ["Ada", None, "Ada"]

@@ -13,8 +13,9 @@ import soundfile
 
 from online_indexer import Indexer, IndexerError
 from online_indexer.frontend.frame_buffer import FrameBuffer
+from online_indexer.frontend.networks import bundled_networks
 from online_indexer.runtime.clock import RATE
-from online_indexer.segmentation.neural import SEGMENTATION, NeuralSegmenter
+from online_indexer.segmentation.neural import SEGMENTATION, NeuralSegmenter, load_segmentation
 from online_indexer.voices.embedder import CAM_PLUS_PLUS
 from tests.support.engines import (
     EMBEDDER,
@@ -47,11 +48,11 @@ def test_two_people_at_once_get_two_labels(interruption, engine):
 
 def test_no_voice_learns_from_overlapped_speech(interruption):
     engine_options("hybrid")
-    buffer, segmenter, segments = FrameBuffer(), NeuralSegmenter(None, hop=0.5), []
+    buffer, segmenter, segments = FrameBuffer(bundled_networks()), NeuralSegmenter(load_segmentation(None), hop=0.5), []
     for hop in interruption.reshape(-1, RATE // 2):
         buffer.record(hop)
-        segments += segmenter.step(buffer)
-    segments += segmenter.flush()
+        segments += segmenter.step(buffer)[0]
+    segments += segmenter.flush(buffer)
     spoken = np.bincount(np.concatenate([np.arange(segment.start, segment.end) for segment in segments]))
     learnt = np.concatenate([segment.frames for segment in segments if not segment.impure])
     assert (spoken > 1).sum() > 200

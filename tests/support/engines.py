@@ -6,7 +6,7 @@ from functools import cache
 import numpy as np
 import soundfile
 
-from online_indexer import Indexer, IndexerError
+from online_indexer import Engine, Indexer, IndexerError
 from online_indexer.output.timeline import Timeline
 from online_indexer.runtime.bundled import bundled
 from online_indexer.runtime.clock import RATE
@@ -28,9 +28,16 @@ def engine_options(engine):
     """The keyword arguments of `Indexer` for an engine; skips the test where its models cannot be had."""
     if engine == "gmm":
         return {}
-    require(EMBEDDER.exists(), "needs the embedder in ../shared")
     require(segmenter_file(), "needs the model hub")
+    if engine == "hybrid":
+        return {"engine": engine}
+    require(EMBEDDER.exists(), "needs the embedder in ../shared")
     return {"engine": engine, "embedder": EMBEDDER}
+
+
+@cache
+def loaded(engine):
+    return Engine(engine, embedder=engine_options(engine).get("embedder"))
 
 
 @cache

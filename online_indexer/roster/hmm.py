@@ -1,0 +1,46 @@
+"""The prior over who follows whom: a hidden Markov model whose links are the segmenter's ties.
+
+Overlapping segments make the links a graph rather than a chain, so the marginals come from belief propagation. On a
+chain that is the forward-backward algorithm, cut off ROUNDS segments away.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+ROUNDS = 4
+FLOOR = -25.0  # log-odds against a speaker, below which a segment's evidence counts no more
+
+
+class Ties(NamedTuple):
+    ends: np.ndarray  # (2, ties): the rows of the earlier and of the later segment
+    log_odds: np.ndarray  # (ties,): that the speaker goes on
+
+    def since(self, first: int) -> "Ties":
+        """Those among the rows from `first` on, renumbered from 0."""
+        kept = self.ends[0] >= first
+        return Ties(self.ends[:, kept] - first, self.log_odds[kept])
+
+    def joined(self, other: "Ties") -> "Ties":
+        return Ties(np.concatenate([self.ends, other.ends], axis=1), np.concatenate([self.log_odds, other.log_odds]))
+
+    def between(self, responsibilities: np.ndarray) -> np.ndarray:
+        """The expected sum of the log-odds of the ties between each two speakers; (speakers, speakers)."""
+        sums = (responsibilities[self.ends[0]].T * self.log_odds) @ responsibilities[self.ends[1]]
+        return sums + sums.T
+
+    def marginals(self, log_likelihoods: np.ndarray, priors: np.ndarray) -> np.ndarray:
+        """The posterior of each segment's speaker; (segments, speakers). `priors` says who takes over at a change."""
+        own = (
+            np.maximum(log_likelihoods - log_likelihoods.max(axis=1, keepdims=True), FLOOR).T + np.log(priors)[:, None]
+        )
+        staying = np.expm1(self.log_odds)
+        bonus = np.where(staying > 0, staying / priors[:, None], staying)[:, None]  # (speakers, 1, ties)
+        cells = (np.arange(len(own))[:, None, None] * own.shape[1] + self.ends).ravel()
+        total, messages = own, 0.0
+        for _ in range(min(ROUNDS, len(staying))):
+            senders = np.exp(total.take(self.ends, axis=1) - messages)  # each end's belief, but for what the other said
+            messages = np.log1p(bonus * senders / senders.sum(axis=0))[:, ::-1]
+            total = own + np.bincount(cells, messages.ravel(), own.size).reshape(own.shape)
+        odds = np.exp(total)
+        return (odds / odds.sum(axis=0)).T

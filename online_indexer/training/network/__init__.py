@@ -1,0 +1,1 @@
+"""Training the speaker and activity networks. Only this package needs PyTorch."""

@@ -1,0 +1,119 @@
+"""Saving a stream and going on with it, and sharing an engine."""
+
+import io
+import json
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import soxr
+from threadpoolctl import threadpool_info, threadpool_limits
+
+from online_indexer import Engine, Indexer, IndexerError, Library
+from online_indexer.output.log import to_line
+from online_indexer.roster.tuning import tuning_text
+from online_indexer.runtime.clock import RATE
+from online_indexer.runtime.settings import ENGINES
+from tests.support.engines import demo_samples, final_turns, index, loaded
+
+RESUME = """
+import sys, numpy
+from online_indexer import Indexer
+from online_indexer.output.log import to_line
+indexer = Indexer.restore(sys.stdin.buffer.read())
+print(*map(to_line, indexer.push(numpy.load(sys.argv[1])) + indexer.finish()), sep="", end="")
+"""
+
+
+@pytest.fixture(scope="module")
+def saved():
+    indexer = Indexer()
+    indexer.push(demo_samples(20))
+    return indexer.snapshot()
+
+
+@pytest.mark.parametrize("engine", ENGINES)
+def test_a_stream_that_is_restored_again_and_again_says_the_same(engine):
+    samples = np.outer(soxr.resample(demo_samples(24), RATE, 44100), [1, -0.5])
+    indexer, events = Indexer(44100, loaded(engine), latency=0.7, max_speakers=5), []
+    for block in np.array_split(samples, 7):
+        indexer = Indexer.restore(indexer.snapshot(), engine=loaded(engine))
+        events += indexer.push(block)
+    assert indexer.received == pytest.approx(24)
+    assert events + indexer.finish() == index(samples, 44100, engine=loaded(engine), latency=0.7, max_speakers=5)
+
+
+def test_another_process_goes_on_exactly(tmp_path):
+    indexer, rest = Indexer(), demo_samples()[300_007:]
+    indexer.push(demo_samples()[:300_007])
+    indexer.name("S1", "Zoë")
+    indexer.skip(3, "paused")
+    np.save(tmp_path / "rest.npy", rest)
+    resumed = subprocess.check_output([sys.executable, "-c", RESUME, tmp_path / "rest.npy"], input=indexer.snapshot())
+    assert resumed.decode().splitlines() == [to_line(event)[:-1] for event in indexer.push(rest) + indexer.finish()]
+
+
+def test_a_snapshot_holds_nothing_of_the_library_and_recognition_goes_on(tmp_path):
+    library = Library(tmp_path / "library")
+    library.enroll("Latecomer", demo_samples()[13 * RATE : 22 * RATE])
+    indexer = Indexer(library=library.path)
+    indexer.push(demo_samples(10))
+    data, rest = indexer.snapshot(), demo_samples()[10 * RATE :]
+    assert b"Latecomer" not in data
+    assert Engine().enrolled(library.path)["Latecomer"].tobytes()[:64] not in data
+    events = Indexer.restore(data, library=library.path).push(rest)
+    assert events == indexer.push(rest)
+    assert "Latecomer" in {turn.name for turn in final_turns(events)}
+
+
+def flipped(data):
+    return data[: len(data) // 2] + bytes([data[len(data) // 2] ^ 1]) + data[len(data) // 2 + 1 :]
+
+
+def edited(old, new):
+    def edit(data):
+        arrays = dict(np.load(io.BytesIO(data)))
+        assert old in arrays["state"].tobytes()
+        arrays["state"] = np.frombuffer(arrays["state"].tobytes().replace(old, new), np.uint8)
+        np.savez(file := io.BytesIO(), **arrays)
+        return file.getvalue()
+
+    return edit
+
+
+@pytest.mark.parametrize(
+    ("harm", "message"),
+    [
+        (lambda data: data[:-100], "cut short or damaged"),
+        (lambda data: b"", "cut short or damaged"),
+        (lambda data: data * 100, "none is larger than 16 MB"),
+        (edited(b'"format":1', b'"format":2'), "has format 2"),
+        (edited(b'"Resampler"', b'"Popen"'), "damaged"),
+        (edited(b'"_cursor":', b'"_cursor":-99999'), "damaged"),
+        (edited(b'"_block":40', b'"_block":0'), "damaged"),
+        (flipped, "damaged"),
+    ],
+)
+def test_a_bad_snapshot_is_refused_in_one_line(saved, harm, message):
+    with pytest.raises(IndexerError, match=message):
+        Indexer.restore(harm(saved))
+
+
+def test_a_snapshot_of_another_tuning_is_refused(saved, tmp_path):
+    (tmp_path / "own.json").write_text(tuning_text(replace(Engine().tuning, bridge_seconds=1.23), "gmm"))
+    assert json.loads((tmp_path / "own.json").read_text())["format"] == 1
+    with pytest.raises(IndexerError, match="another engine, model or tuning"):
+        Indexer.restore(saved, Engine(tuning=tmp_path / "own.json"))
+
+
+@pytest.mark.parametrize("engine", ENGINES)
+def test_threads_share_an_engine_and_leave_blas_alone(engine):
+    clips = [demo_samples(20)[start * RATE :][: 8 * RATE] for start in (0, 5, 10)]
+    with threadpool_limits(2), ThreadPoolExecutor(3) as pool:
+        before = [library["num_threads"] for library in threadpool_info()]
+        together = list(pool.map(lambda clip: index(clip, engine=loaded(engine)), clips))
+        assert [library["num_threads"] for library in threadpool_info()] == before
+        assert together == [index(clip, engine=loaded(engine)) for clip in clips]
