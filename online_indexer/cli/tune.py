@@ -1,0 +1,69 @@
+"""`tune`: fit the free parameters to your own labelled recordings."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from online_indexer.cli.display import progress_bar
+from online_indexer.cli.notes import note
+from online_indexer.cli.options import Embedder, Engine, Latency, Model, Segmenter, TuningFile
+from online_indexer.output.text import printable
+from online_indexer.runtime.settings import Settings
+
+
+def tune(
+    folder: Annotated[Path, Argument(metavar="FOLDER", help="Labelled recordings; each subfolder is a corpus.")],
+    output: Annotated[Path, Option("--output", "-o", metavar="FILE", help="The tuning to write.")] = Path(
+        "tuning.json"
+    ),
+    trials: Annotated[int, Option(metavar="N", min=2, max=10_000, help="How many settings to try.")] = 100,
+    jobs: Annotated[int, Option("--jobs", metavar="N", min=1, help="Try this many recordings at once.")] = 1,
+    engine: Engine = Settings.engine,
+    latency: Latency = Settings.latency,
+    model: Model = None,
+    segmenter: Segmenter = None,
+    embedder: Embedder = None,
+    tuning: TuningFile = None,
+) -> None:
+    """Fit the free parameters to labelled recordings, for --tuning. It starts from --tuning, or from the defaults."""
+    import numpy as np
+    from rich import box
+    from rich.console import Console
+    from rich.table import Column, Table
+    from rich.text import Text
+
+    from online_indexer import engine as engines
+    from online_indexer.evaluation import tuner
+    from online_indexer.evaluation.corpus import find_recordings
+    from online_indexer.output.files import create, write
+    from online_indexer.roster.tuning import tuning_text
+
+    loaded = engines.Engine.of(Settings(engine, latency, None, None, model, segmenter, embedder, tuning))
+    recordings, unlabelled = find_recordings(folder)
+    for audio in unlabelled:
+        note(f"{audio} is left out: it has no RTTM")
+    create(output).close()  # a bad path costs no tuning
+    output.unlink()
+    with progress_bar() as bar:
+        tuned = tuner.tune(
+            recordings,
+            loaded,
+            latency,
+            trials,
+            jobs,
+            lambda steps, text, total: bar.track(steps, total, description=text),
+        )
+    write(output, [tuning_text(tuned.tuning, engine)])
+
+    heads = ("Start:\nlive", "\nfinal", "Tuned without it:\nlive", "\nfinal")
+    table = Table("DER, %", *(Column(head, justify="right") for head in heads), box=box.SIMPLE_HEAD, show_edge=False)
+    rows = {name: (tuned.before[name], tuned.left_out[name]) for name in tuned.before}
+    for name, sides in [*rows.items(), ("Pooled", np.sum(list(rows.values()), axis=0))]:
+        figures = (100 * error / max(speech, 1) for speech, *errors, _ in sides for error in errors)
+        table.add_row(Text(printable(name)), *(f"{figure:.1f}" for figure in figures))
+    Console().print(table)
+    verdict = (
+        "Tuned on all of them" if tuned.improved else "Tuning did not help on what was left out, so the start is kept"
+    )
+    print(printable(f"{verdict}. Use it with --tuning {output}"))

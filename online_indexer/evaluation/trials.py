@@ -1,0 +1,78 @@
+"""A labelled recording with its segments cached, so that a tuning can be tried on it without the audio."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy.optimize import linear_sum_assignment
+
+from online_indexer.audio.file import AudioFile
+from online_indexer.engine import Engine
+from online_indexer.evaluation.corpus import Recording
+from online_indexer.evaluation.score import Speech
+from online_indexer.events import Label
+from online_indexer.frontend.conditioning import Conditioner
+from online_indexer.roster.live_labeller import AHEAD
+from online_indexer.roster.segment_embedder import Observation
+from online_indexer.roster.tracker import SpeakerTracker
+from online_indexer.roster.tuning import Tuning
+from online_indexer.runtime.clock import to_frames
+
+
+class Outcome(NamedTuple):
+    """Frames of reference speech, and of error; and by how many speakers the count is off."""
+
+    speech: float
+    live: float
+    final: float
+    miscounted: float
+
+
+class CachedRecording:
+    def __init__(self, recording: Recording, engine: Engine, latency: float) -> None:
+        self._views, self._steps = engine.voices.views, list[tuple[Observation, int]]()
+        front_end = engine.front_end(latency)
+        with AudioFile(recording.audio) as audio:
+            conditioner = Conditioner(audio.sample_rate, front_end.segmenter.hop)
+            for hop in (hop for block in audio.blocks() for hop in conditioner.push(block)):
+                due = to_frames(conditioner.seconds + front_end.segmenter.hop - latency)
+                self._keep(front_end.step(hop, to_frames(conditioner.seconds), due + AHEAD), due)
+        samples, end = conditioner.flush(), to_frames(conditioner.seconds)
+        self._keep(front_end.flush(samples, end, end), end)
+        self._scored = np.full(max([end, *(to_frames(span.end) for span in recording.reference)]), not recording.uem)
+        for start, stop in recording.uem or ():
+            self._scored[to_frames(start) : to_frames(stop)] = True
+        self._reference = self._speaking(recording.reference)
+
+    def outcome(self, tuning: Tuning) -> Outcome:
+        tracker = SpeakerTracker(self._views, tuning)
+        labels = [event for step in self._steps for event in tracker.step(*step) if isinstance(event, Label)]
+        tracker.finish()
+        live, final = self._speaking(labels), self._speaking(tracker.turns.turns)
+        return Outcome(
+            self._reference.sum(), self._error(live), self._error(final), abs(len(final) - len(self._reference))
+        )
+
+    def _keep(self, observation: Observation, due: int) -> None:
+        closed = [segment._replace(evidence=None) for segment in observation.closed]
+        self._steps.append((observation._replace(closed=closed), due))
+
+    def _speaking(self, speech: Speech) -> np.ndarray:
+        """(speakers, scored frames)"""
+        rows = {speaker: row for row, speaker in enumerate(dict.fromkeys(span.speaker for span in speech))}
+        speaking = np.zeros((len(rows), len(self._scored)), bool)
+        for span in speech:
+            speaking[rows[span.speaker], to_frames(span.start) : to_frames(span.end)] = True
+        speaking = speaking[:, self._scored]
+        return speaking[speaking.any(axis=1)]
+
+    def _error(self, hypothesis: np.ndarray) -> float:
+        """Missed speech, false alarms and confusion, as `score` counts them but to the frame and far sooner."""
+        common = self._reference.astype(np.float32) @ hypothesis.T
+        right = common[linear_sum_assignment(common, maximize=True)].sum()
+        return float(np.maximum(self._reference.sum(axis=0), hypothesis.sum(axis=0)).sum() - right)
+
+
+def outcomes(recording: CachedRecording, tunings: Sequence[Tuning]) -> np.ndarray:
+    """(tunings, the fields of an Outcome)"""
+    return np.array([recording.outcome(tuning) for tuning in tunings], float)
