@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 LOG_FORMAT = 2
+INTERRUPTED = "the run was interrupted"  # the reason of the gap with which a resumed run reopens its log
 
 
 @dataclass(frozen=True, slots=True)

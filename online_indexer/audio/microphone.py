@@ -27,12 +27,17 @@ _MAX_REAL_CHANNELS = 16  # a sound server's virtual device claims 32 or more, an
 class Microphone:
     """Making one only finds the device. It is open while `stream` runs, and retried for `retry` seconds if lost.
 
-    `channels` are captured, and a `channel` of them, counted from 1, is read alone. The format is the first device's:
-    one that takes its place is opened in its own, and converted.
+    `channels` are captured, and a `channel` of them, counted from 1, is read alone. The format is the first device's,
+    unless a `sample_rate` is given. Each device is opened in its own, as many refuse any other, and converted.
     """
 
     def __init__(
-        self, device: str | None = None, channels: int | None = None, retry: float = 0.0, channel: int | None = None
+        self,
+        device: str | None = None,
+        channels: int | None = None,
+        retry: float = 0.0,
+        channel: int | None = None,
+        sample_rate: int | None = None,
     ) -> None:
         self._device = found = find_input(device)
         self._wanted = None if device is None else found.name if device.isdecimal() else device  # numbers shift
@@ -41,7 +46,7 @@ class Microphone:
         self.kind: Kind = "device"
         if channels and channels > found.channels:
             raise IndexerError(f"{self.name} has {found.channels} channels: give --channels at most that")
-        self.sample_rate = found.sample_rate  # many devices refuse any other
+        self.sample_rate = sample_rate or found.sample_rate
         self._gap_detector = GapDetector(self.sample_rate)
         self._adopt(found)
         self.channels = self._captured if channel is None else 1

@@ -21,6 +21,8 @@ if TYPE_CHECKING:
     from online_indexer.audio.file import AudioFile
     from online_indexer.audio.pipe import AudioPipe
     from online_indexer.audio.source import Source
+    from online_indexer.live.checkpoint import Checkpoint
+    from online_indexer.live.continuation import Continuation
     from online_indexer.live.outputs import Destinations
     from online_indexer.live.transcription import Transcription
 
@@ -33,6 +35,8 @@ Log = Annotated[Path | None, _output("--log", "Write turns as they happen, as JS
 Events = Annotated[Path | None, _output("--events", "The same with live labels; - is standard output.", "FILE|-")]
 Rttm = Annotated[Path | None, _output("--rttm", "Write the final turns as RTTM.")]
 Record = Annotated[Path | None, _output("--record", "Keep the audio, as .wav or .flac.")]
+Checkpointed = Annotated[bool, Option("--checkpoint", help="Keep voiceprints beside the log, for --resume.")]
+Resume = Annotated[Path | None, Option("--resume", metavar="LOG", help="Go on with a run that had --checkpoint.")]
 Speed = Annotated[str | None, Option(metavar="N|max", help="Times real time: 1 for a file, max for standard input.")]
 Play = Annotated[bool, Option("--play", help="Play the sound in step with the labels.")]
 
@@ -89,6 +93,8 @@ def listen(
     events: Events = None,
     rttm: Rttm = None,
     record: Record = None,
+    checkpoint: Checkpointed = False,
+    resume: Resume = None,
     transcribe: Transcribe = False,
     asr_model: AsrModel = None,
     language: Language = None,
@@ -100,11 +106,19 @@ def listen(
 ) -> None:
     """Tell who is speaking into the microphone."""
     from online_indexer.audio.microphone import Microphone
+    from online_indexer.live.checkpoint import Checkpoint
     from online_indexer.live.outputs import Destinations
 
-    names, to = Names(library, anonymous, enroll), Destinations(log, events, rttm, record)
+    if resume and log:
+        raise IndexerError("--resume adds to its own log: leave out --log")
+    if checkpoint and not (log or resume):
+        raise IndexerError("a checkpoint lies beside the log: add --log FILE")
+    names, to = Names(library, anonymous, enroll), Destinations(resume or log, events, rttm, record)
     words = Words(transcribe, asr_model, language)
-    _index(Microphone(device, channels, retry, channel), settings, names, to, words, "LIVE")
+    with Checkpoint(to.log) if to.log and (checkpoint or resume) else nullcontext() as kept:
+        resumed = kept.restore(settings, names.known) if kept and resume else None
+        microphone = Microphone(device, channels, retry, channel, resumed.sample_rate if resumed else None)
+        _index(microphone, resumed.settings if resumed else settings, names, to, words, "LIVE", kept)
 
 
 @with_settings
@@ -189,12 +203,23 @@ def _replay(
         _index(Replay(audio, speed, player), settings, names, to, words, mode)
 
 
-def _index(source: "Source", settings: Settings, names: Names, to: "Destinations", words: Words, mode: str) -> None:
+def _index(
+    source: "Source",
+    settings: Settings,
+    names: Names,
+    to: "Destinations",
+    words: Words,
+    mode: str,
+    checkpoint: "Checkpoint | None" = None,
+) -> None:
     """The models load before any output is made or any microphone is opened."""
     from online_indexer.indexer import Indexer
     from online_indexer.live.run import run
 
     with names.enrolling(source.sample_rate, settings) as enrolment_buffer:
-        indexer = Indexer(sample_rate=source.sample_rate, library=names.known, **vars(settings))
+        indexer: Indexer | Continuation | None = checkpoint.resumed if checkpoint else None
+        if not indexer:
+            fresh = Indexer(sample_rate=source.sample_rate, library=names.known, **vars(settings))
+            indexer = checkpoint.begin(fresh) if checkpoint else fresh
         with words.transcription(source.sample_rate) as transcription:
-            run(indexer, source, to, mode, enrolment_buffer, transcription)
+            run(indexer, source, to, mode, enrolment_buffer, transcription, checkpoint)

@@ -10,10 +10,10 @@ from typing import Self, TextIO, TypeVar
 
 from online_indexer.audio.recorder import Recorder
 from online_indexer.audio.source import Block, Loss, Source
-from online_indexer.events import Event, Label
+from online_indexer.events import Event, Label, Start
 from online_indexer.live.plain import PlainLines
 from online_indexer.output import exports
-from online_indexer.output.files import create
+from online_indexer.output.files import create, reopen
 from online_indexer.output.log import to_line
 from online_indexer.output.timeline import Timeline
 from online_indexer.runtime.errors import IndexerError
@@ -44,9 +44,18 @@ def duplicate(stream: TextIO) -> TextIO:
 
 
 class Outputs:
-    """Creates every file at once, so that a bad one is refused up front. If nothing is written, none is left."""
+    """Creates every file at once, so that a bad one is refused up front. If nothing is written, none is left.
 
-    def __init__(self, to: Destinations, source: Source, plain: tuple[PlainLines, TextIO] | None = None) -> None:
+    The log of a run that is `resumed`, which is given by its first event, is added to instead.
+    """
+
+    def __init__(
+        self,
+        to: Destinations,
+        source: Source,
+        plain: tuple[PlainLines, TextIO] | None = None,
+        resumed: Start | None = None,
+    ) -> None:
         self.failure: IndexerError | None = None
         self._plain = plain
         self._files: dict[TextIO | Recorder, Path] = {}
@@ -54,14 +63,17 @@ class Outputs:
         self._begun = self._completed = False
         self._recording_name = (to.record or (Path(source.name) if source.kind == "file" else to.rttm) or Path()).stem
         self._rttm: TextIO | None = None
+        self._kept = to.log if resumed else None
         try:
-            self._log = self._create(to.log, create)
+            self._log = self._create(to.log, reopen if resumed else create)
             self._rttm = self._create(to.rttm, create)
             self._recorder = self._create(to.record, lambda path: Recorder(path, source.sample_rate, source.channels))
             self._events = duplicate(sys.stdout) if to.events == STANDARD_STREAM else self._create(to.events, create)
         except BaseException:
             self._close()
             raise
+        if resumed and self._events:
+            self._write(self._events, to_line(resumed))
 
     def __enter__(self) -> Self:
         return self
@@ -117,7 +129,8 @@ class Outputs:
         for output, path in self._files.items():
             with self._guarding(output):
                 output.close()
-            if not self._begun or (output is self._rttm and not self._completed):  # part of an RTTM looks whole
+            unwanted = not self._begun or (output is self._rttm and not self._completed)  # part of an RTTM looks whole
+            if unwanted and path != self._kept:
                 path.unlink(missing_ok=True)
 
     @contextmanager

@@ -10,6 +10,8 @@ from rich.console import Console
 from online_indexer.audio.quiet import muted_stderr
 from online_indexer.audio.source import Source
 from online_indexer.indexer import Indexer
+from online_indexer.live.checkpoint import Checkpoint
+from online_indexer.live.continuation import Continuation
 from online_indexer.live.controls import Controls
 from online_indexer.live.enrolment_buffer import EnrolmentBuffer
 from online_indexer.live.keyboard import keyboard
@@ -28,12 +30,13 @@ if TYPE_CHECKING:
 
 
 def run(
-    indexer: Indexer,
+    indexer: Indexer | Continuation,
     source: Source,
     to: Destinations,
     mode: str,
     enrolment_buffer: EnrolmentBuffer | None = None,
     transcription: "Transcription | None" = None,
+    checkpoint: Checkpoint | None = None,
 ) -> None:
     """Index a source until it ends or is stopped: under the dashboard on a terminal, with plain lines off one."""
     piping_events = to.events == STANDARD_STREAM
@@ -44,6 +47,8 @@ def run(
     settings = indexer.settings
     state = State(title, settings.engine, settings.latency, mode, source.duration, recording=bool(to.record))
     state.transcribing = transcription is not None
+    if checkpoint and checkpoint.resumed:
+        state.timeline = checkpoint.resumed.logged
     plain = None if on_dashboard or piping_events else (PlainLines(settings.latency, state), screen)
 
     def warn(text: str) -> None:
@@ -51,12 +56,13 @@ def run(
             _tell(errors, text)
 
     with stopping_on_signals(source):
-        with Outputs(to, source, plain) as outputs, muted_stderr():
-            session = Session(indexer, source, outputs, state, warn, enrolment_buffer, transcription)
+        with Outputs(to, source, plain, state.timeline.start) as outputs, muted_stderr():
+            session = Session(indexer, source, outputs, state, warn, enrolment_buffer, transcription, checkpoint)
             failure = _run_on_dashboard(session, state, console) if on_dashboard else session.run()
         with suppress(OSError), screen:
             with console.capture() as text:
-                console.print(summary(state.timeline, outputs.saved))
+                kept = [str(checkpoint.path)] if checkpoint and not checkpoint.failure else []
+                console.print(summary(state.timeline, outputs.saved + kept))
             screen.write(("\n" if plain and state.timeline.totals else "") + text.get())
         if source.trouble and on_dashboard and errors.isatty():
             _tell(errors, source.trouble)

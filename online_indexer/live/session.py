@@ -9,8 +9,10 @@ from datetime import datetime, timedelta
 from typing import TYPE_CHECKING, Protocol
 
 from online_indexer.audio.source import BLOCK_SECONDS, PAUSED, Block, Loss, Source
-from online_indexer.events import End, Event, Status
+from online_indexer.events import INTERRUPTED, End, Event, Status
 from online_indexer.indexer import Indexer
+from online_indexer.live.checkpoint import Checkpoint
+from online_indexer.live.continuation import Continuation
 from online_indexer.live.enrolment_buffer import EnrolmentBuffer
 from online_indexer.live.level import LevelMeter
 from online_indexer.live.outputs import Outputs
@@ -51,17 +53,20 @@ class Session:
 
     def __init__(
         self,
-        indexer: Indexer,
+        indexer: Indexer | Continuation,
         source: Source,
         outputs: Outputs,
         state: RunState,
         warn: Callable[[str], None],
         enrolment_buffer: EnrolmentBuffer | None = None,
         transcription: "Transcription | None" = None,
+        checkpoint: Checkpoint | None = None,
     ) -> None:
         self.indexer, self.source, self.state = indexer, source, state
         self._outputs, self._warn, self._enrolment_buffer = outputs, warn, enrolment_buffer
-        self._transcription = transcription
+        self._transcription, self._checkpoint = transcription, checkpoint
+        self._resumed = checkpoint.resumed if checkpoint else None
+        self._begun = self._unsaved = False
         self._meter = LevelMeter(source.sample_rate)
         self._frames = 0
         self._trouble: str | None = None
@@ -70,12 +75,16 @@ class Session:
     def run(self, between_blocks: Callable[[], None] = lambda: None) -> IndexerError | None:
         """Return what cut the run short, if anything did. A source that never starts raises instead."""
         failure = None
+        if self._resumed:  # before the device is open, as hours of silence take a while to record
+            self._pass_until(self._elapsed())
+            if self._outputs.failure:
+                raise self._outputs.failure
         try:
             with closing(self.source.stream()) as stream:
                 last_step = time.time()
                 for audio in stream:
                     if (
-                        self._frames
+                        self._begun
                         and self.source.kind == "device"
                         and (stall := time.time() - last_step) > _STALL_SECONDS
                     ):
@@ -85,7 +94,7 @@ class Session:
                     between_blocks()
                     self.source.stopped |= self._outputs.failure is not None
         except IndexerError as error:
-            if not self._frames:
+            if not self._begun:
                 raise
             failure = error
         return self._finish(failure, between_blocks)
@@ -93,9 +102,7 @@ class Session:
     def step(self, audio: Block | Loss | None) -> None:
         if audio is not None:
             self._begin()
-            self._outputs.record(audio)
-            if self._enrolment_buffer:
-                self._enrolment_buffer.record(audio)
+            self._record(audio)
             if isinstance(audio, Loss):
                 self._lose(audio)
             else:
@@ -106,6 +113,7 @@ class Session:
         if self._transcription:
             heard = [] if audio is None or isinstance(audio, Loss) else self._transcription.hear(audio)
             self.publish([*heard, *self._transcription.push()])
+        self._save()
         self._observe()
 
     def publish(self, events: list[Event]) -> None:
@@ -120,13 +128,45 @@ class Session:
 
     def _begin(self) -> None:
         """Time zero is the first sample, which a device may take seconds to send."""
-        if self.state.timeline.start is None:
+        if self._begun:
+            return
+        self._begun = True
+        if self._resumed:
+            self.publish(self._resumed.resume(max(self._elapsed(), self._time)))
+            self._pass_until(self._resumed.status.time)
+            self._interrupt_words(self._time)
+        else:
             source = self.source
             now = datetime.now().astimezone() - timedelta(seconds=source.backlog)
             facts = {"sample_rate": source.sample_rate, "channels": source.channels, "source_kind": source.kind}
             self.publish(
                 [start_event(now, source.name, self.indexer.settings, **facts, source_duration=source.duration)]
             )
+
+    def _elapsed(self) -> float:
+        """Seconds since the log's first sample, by the clock."""
+        assert self.state.timeline.start
+        return (
+            time.time() - self.source.backlog - datetime.fromisoformat(self.state.timeline.start.started_at).timestamp()
+        )
+
+    def _pass_until(self, seconds: float) -> None:
+        """A resumed run's audio begins with silence, so that its times are the log's."""
+        silence = Loss(max(round(seconds * self.source.sample_rate) - self._frames, 0), INTERRUPTED)
+        self._record(silence)
+        self._frames += silence.frames
+
+    def _record(self, audio: Block | Loss) -> None:
+        self._outputs.record(audio)
+        if self._enrolment_buffer:
+            self._enrolment_buffer.record(audio)
+
+    def _save(self, last: bool = False) -> None:
+        if self._checkpoint and self._begun and (start := self.state.timeline.start):
+            self._checkpoint.save(start.started_at, last)
+            if (failure := self._checkpoint.failure) and not (self._unsaved or last):
+                self._notify(str(failure))
+            self._unsaved = failure is not None
 
     def _lose(self, loss: Loss) -> None:
         if self._gap and self._gap.reason != loss.reason:
@@ -173,6 +213,7 @@ class Session:
         self._begin()
         self._close_gap()
         self._interrupt_words(self._time)
+        self._save(last=True)
         cause = self._cause(failure)
         *last, end = self.indexer.finish()
         assert isinstance(end, End)
@@ -186,7 +227,9 @@ class Session:
         finally:
             self.publish([replace(end, cut_short=cause)])
         self._observe()
-        return failure or (self._transcription.failure if self._transcription else None)
+        return failure or next(
+            (part.failure for part in (self._transcription, self._checkpoint) if part and part.failure), None
+        )
 
     def _cause(self, failure: IndexerError | None) -> str | None:
         """Why the run is over before its source. It names no folder. A microphone or a pipe has no end of its own."""

@@ -40,6 +40,26 @@ def write(path: Path | str, parts: Iterable[str] | bytes) -> None:
         undo.pop_all()
 
 
+def replace(path: Path, content: bytes) -> None:
+    """Put a private file in the place of any other. Whatever happens, one of the two is there whole. Raises OSError."""
+    part = path.with_name(f"{path.name}.part")
+    part.unlink(missing_ok=True)  # a kill may have left it
+    try:
+        with open(part, "xb", opener=_open_private) as file:
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+        part.replace(path)
+    finally:
+        part.unlink(missing_ok=True)
+
+
+def reopen(path: Path) -> TextIO:
+    """Open a file that is not empty to add lines to it, on a new line. It becomes private."""
+    append(path, "", private=True)
+    return path.open("a", encoding="utf-8", errors="replace", newline="")
+
+
 def append(path: Path | str, text: str, private: bool = False) -> None:
     """Add lines to a file that is not empty, whole or not at all. With `private`, others lose their access first."""
     try:

@@ -7,7 +7,20 @@ from dataclasses import MISSING, asdict, fields
 from pathlib import Path
 from typing import Any, Literal, get_args, get_origin
 
-from online_indexer.events import LOG_FORMAT, Edit, End, Event, Gap, Label, Speaker, Start, Transcript, Turn, Word
+from online_indexer.events import (
+    INTERRUPTED,
+    LOG_FORMAT,
+    Edit,
+    End,
+    Event,
+    Gap,
+    Label,
+    Speaker,
+    Start,
+    Transcript,
+    Turn,
+    Word,
+)
 from online_indexer.output import edits, files
 from online_indexer.output.timeline import Timeline
 from online_indexer.runtime.errors import IndexerError
@@ -49,7 +62,7 @@ def read_log(path: Path | str) -> Timeline:
             event = _checked(_event(record), timeline, empty)
         except (ValueError, IndexerError) as error:
             raise torn or IndexerError(f"{place}: {error}") from None
-        if torn and not isinstance(event, Edit | Transcript):
+        if torn and not (isinstance(event, Edit | Transcript) or _reopens(event)):
             raise torn
         timeline.apply(event)
         empty, torn = False, None
@@ -69,9 +82,13 @@ def _checked(event: Event, timeline: Timeline, first: bool) -> Event:
             edits.check(timeline, event)
         case Word() | Transcript():
             pass
-        case _ if timeline.end or (isinstance(event, Start) and not first):
+        case _ if (timeline.end and not _reopens(event)) or (isinstance(event, Start) and not first):
             raise ValueError("a second log begins here; give each log a file of its own")
     return event
+
+
+def _reopens(event: Event) -> bool:
+    return isinstance(event, Gap) and event.reason == INTERRUPTED
 
 
 def _unfinished(line: str) -> bool:

@@ -11,7 +11,7 @@ from typing import Any
 from online_indexer.events import LOG_FORMAT, Start
 from online_indexer.runtime.settings import Settings
 
-_FILE_SETTINGS = ("model", "segmenter", "embedder", "tuning")
+FILE_SETTINGS = ("model", "segmenter", "embedder", "tuning")
 
 
 def start_event(started_at: datetime, source: str, settings: Settings, **facts: object) -> Start:
@@ -46,7 +46,7 @@ def without_folders(log: bytes) -> bytes:
 
 def _bare(settings: dict[str, Any]) -> dict[str, Any]:
     return {
-        key: _file_name(value) if key in _FILE_SETTINGS and isinstance(value, str | os.PathLike) else value
+        key: _file_name(value) if key in FILE_SETTINGS and isinstance(value, str | os.PathLike) else value
         for key, value in settings.items()
     }
 

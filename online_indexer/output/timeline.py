@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import TYPE_CHECKING, NamedTuple, Self
 
-from online_indexer.events import Edit, End, Event, Gap, Label, Speaker, Start, Transcript, Turn, Word
+from online_indexer.events import INTERRUPTED, Edit, End, Event, Gap, Label, Speaker, Start, Transcript, Turn, Word
 from online_indexer.output.names import distinct_names, next_label
 from online_indexer.output.turns import Lane, Totals, by_end, by_start, reassigned, without_self_overlap
 from online_indexer.runtime.extras import import_extra
@@ -30,6 +30,7 @@ class Timeline:
         self.start: Start | None = None
         self.end: End | None = None
         self.gaps: list[Gap] = []
+        self.news: list[Speaker] = []  # as they came
         self.duration = 0.0
         self.words: list[Word] = []  # as recognised, by start; `transcript.spoken_words` adds speakers and edits
         self.edits: list[Edit] = []  # those that hold, oldest first
@@ -53,6 +54,7 @@ class Timeline:
                     self._edit(edit)
             case Gap():
                 self.gaps.append(event)
+                self.end = None if event.reason == INTERRUPTED else self.end
             case End():
                 self.end = event
                 self.duration = max(self.duration, event.duration)
@@ -65,6 +67,8 @@ class Timeline:
                     self._undo()
             case Edit():
                 self._edit(event)
+        if isinstance(event, Speaker):
+            self.news.append(event)
         if isinstance(event, Label | Turn | Gap) or (isinstance(event, Word) and not self.end):
             self.duration = max(self.duration, event.end)
 

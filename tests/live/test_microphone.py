@@ -4,19 +4,16 @@ import resource
 import signal
 import subprocess
 import time
-from collections import Counter
 from datetime import datetime
 
 import numpy as np
 import pytest
 import soundfile
-import soxr
-from scipy.signal import correlate
 
 from online_indexer.audio.file import AudioFile
 from online_indexer.evaluation.rttm import read_rttm
 from online_indexer.runtime.bundled import bundled
-from tests.support.pulse import Room
+from tests.support.pulse import Room, main_speaker, place_of
 from tests.support.speech import COMMAND, command, discussion, events_in, excerpt, final_turns, refusal, until
 
 DEMO = bundled("demos/discussion.opus")
@@ -43,24 +40,6 @@ def stop(process):
 
 def stream_time(log, wall_time):
     return wall_time - datetime.fromisoformat(events_in(log, "start")[0]["started_at"]).timestamp()
-
-
-def place_of(sound, recording):
-    """When in a recording a sound begins."""
-    part, whole = (
-        soxr.resample(samples[:, 0], rate, 8000)
-        for samples, rate in (soundfile.read(path, always_2d=True) for path in (sound, recording))
-    )
-    return (correlate(whole, part).argmax() - len(part) + 1) / 8000
-
-
-def main_speaker(turns, start, end):
-    talk = Counter()
-    for turn in turns:
-        talk[turn["speaker"]] += max(0, min(end, turn["end"]) - max(start, turn["start"]))
-    ((speaker, seconds),) = talk.most_common(1)
-    assert seconds > (end - start) / 2
-    return speaker
 
 
 def test_listen_logs_the_speakers_of_a_real_discussion(room, shared, log, tmp_path):

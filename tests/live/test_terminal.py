@@ -12,7 +12,7 @@ import soundfile
 from online_indexer.runtime.bundled import bundled
 from tests.conftest import require
 from tests.support.pulse import Room
-from tests.support.speech import COMMAND, events_in, excerpt, until
+from tests.support.speech import COMMAND, events_in, excerpt, final_turns, until
 from tests.support.tmux import Terminal
 
 DEMO = bundled("demos/discussion.opus")
@@ -58,6 +58,22 @@ def test_naming_resizing_and_quitting(terminal, tmp_path):
     assert "[bold]Zoë_李_q" in (tmp_path / "rttm").read_text(encoding="utf-8")
     terminal.type("typing shows again")
     terminal.wait_for("typing shows again")
+
+
+def test_merging_two_speakers(terminal, tmp_path):
+    terminal.start(COMMAND, "demo", "--speed", "8", "--log", log := tmp_path / "log")
+    until(lambda: len({turn["speaker"] for turn in final_turns(log)}) > 1)
+    terminal.type("p")
+    terminal.wait_for("PAUSED")
+    terminal.type("mnobody\r")
+    terminal.wait_for("has no speaker nobody")
+    terminal.type("m\ts")
+    speaker = re.search(r"Merge (S\d+) into: s▏", terminal.wait_for("into: s▏"))[1]
+    into = min({turn["speaker"] for turn in final_turns(log)} - {speaker})
+    terminal.type(f"{into[1:]}\rq")
+    terminal.wait_for("exit 0")
+    assert (speaker, into) in [(event["speaker"], event["into"]) for event in events_in(log, "speaker")]
+    assert speaker not in {turn["speaker"] for turn in final_turns(log)}
 
 
 def test_with_audio_and_events_piped_the_dashboard_and_ctrl_c_still_work(terminal, tmp_path):

@@ -4,6 +4,11 @@ import os
 import shutil
 import subprocess
 import tempfile
+from collections import Counter
+
+import soundfile
+import soxr
+from scipy.signal import correlate
 
 from tests.conftest import require
 from tests.support.speech import COMMAND, until
@@ -58,3 +63,21 @@ class Room:
         until(lambda: process.poll() is not None or (events.exists() and events.stat().st_size))
         assert process.poll() is None, (folder / "err").read_text()
         return process
+
+
+def place_of(sound, recording):
+    """When in a recording a sound begins."""
+    part, whole = (
+        soxr.resample(samples[:, 0], rate, 8000)
+        for samples, rate in (soundfile.read(path, always_2d=True) for path in (sound, recording))
+    )
+    return (correlate(whole, part).argmax() - len(part) + 1) / 8000
+
+
+def main_speaker(turns, start, end):
+    talk = Counter()
+    for turn in turns:
+        talk[turn["speaker"]] += max(0, min(end, turn["end"]) - max(start, turn["start"]))
+    ((speaker, seconds),) = talk.most_common(1)
+    assert seconds > (end - start) / 2
+    return speaker

@@ -22,11 +22,12 @@ from online_indexer.output.text import printable
 def footer(state: State, width: int) -> Line:
     if state.naming:
         speaker, typed = state.naming
-        left = [Segment(f" Name {speaker}: ", colour_of(speaker) + BOLD), Segment(printable(typed) + "▏")]
-        keys = _keys(Enter="save", Tab="next speaker", Esc="cancel")
+        question = f" Merge {printable(state.call(speaker))} into: " if state.merging else f" Name {speaker}: "
+        left = [Segment(question, colour_of(speaker) + BOLD), Segment(printable(typed) + "▏")]
+        keys = _keys(Enter="merge" if state.merging else "save", Tab="next speaker", Esc="cancel")
     else:
         left = _message(state, width)
-        keys = _keys(n="name", p="resume" if state.paused else "pause", q="quit") if state.keys else []
+        keys = _keys(n="name", m="merge", p="resume" if state.paused else "pause", q="quit") if state.keys else []
     return spread(left, keys, width) if length(left + keys) <= width else fit(left, width)
 
 

@@ -57,6 +57,7 @@ class State:
     trouble: str | None = None
     notice: Notice | None = None
     naming: tuple[str, str] | None = None  # the speaker, and what has been typed
+    merging: bool = False  # whether that is whom to merge them into, and not their name
 
     def __post_init__(self) -> None:
         self.lock = threading.RLock()
