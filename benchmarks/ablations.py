@@ -9,12 +9,12 @@ from unittest.mock import patch
 
 import numpy as np
 from matplotlib.figure import Figure
+from online_indexer.roster.ties import Ties
+from online_indexer.roster.voice import INSTRUCTIVE
 
 from benchmarks.material import pooled, recordings, save_plot, table, training_rooms
 from online_indexer.engine import TUNINGS
 from online_indexer.roster.roster import Roster
-from online_indexer.roster.ties import Ties
-from online_indexer.roster.voice import INSTRUCTIVE
 from online_indexer.training.fitting import fit_discriminant
 from online_indexer.voices.gmm import map_offsets
 from online_indexer.voices.gmm_voices import PIECE, GmmVoices

@@ -18,7 +18,7 @@ from online_indexer.roster.identifier import SpeakerIdentifier
 from online_indexer.roster.live_labeller import LiveLabeller
 from online_indexer.roster.plda import Plda
 from online_indexer.roster.roster import Roster, SpeakerCluster
-from online_indexer.roster.segment_embedder import SegmentEmbedder
+from online_indexer.roster.segment_embedder import SecondView, SegmentEmbedder
 from online_indexer.roster.tracker import SpeakerTracker
 from online_indexer.roster.turn_tracker import TurnTracker
 from online_indexer.runtime import state
@@ -36,7 +36,7 @@ MAX_SNAPSHOT_BYTES = 16 * 2**20
 _CLASSES = (
     *(Conditioner, Mixer, Resampler, FeatureStream, FrameBuffer),
     *(ChangeDetector, Peak, GlrSegmenter, NeuralSegmenter, Tracks, Segment),
-    *(SegmentEmbedder, Plda, Ties, Centroids, Clustering, SpeakerCluster, Roster),
+    *(SecondView, SegmentEmbedder, Plda, Ties, Centroids, Clustering, SpeakerCluster, Roster),
     *(LiveLabeller, Turn, TurnTracker, SpeakerIdentifier, SpeakerTracker),
 )
 _FIXED = {"_rate", "_hop", "hop", "_block", "_window", "views", "_bridge", "_fewest", "_limit"}  # by the settings

@@ -31,6 +31,7 @@ class Clustering:
         self.tuning, self.plda = tuning, Plda(views, tuning)
         self.first_id = 0  # of the segment in row 0
         self.embeddings = np.empty((0, sum(views)), np.float32)
+        self.modulations = np.empty(0, np.float32)
         self.points = self.embeddings  # whitened
         self.spans = np.empty((0, 3), int)  # start, end and `resumed`, in frames
         self.seconds = np.empty(0, np.float32)
@@ -68,6 +69,7 @@ class Clustering:
         self.embeddings = np.concatenate([self.embeddings, embeddings])
         self.spans = np.concatenate([self.spans, [segment[1:4] for segment in segments]])
         self.seconds = np.concatenate([self.seconds, seconds])
+        self.modulations = np.concatenate([self.modulations, [each.modulation for each in segments]], dtype=np.float32)
         self.weights = np.concatenate(
             [self.weights, seconds * [not each.impure for each in segments]], dtype=np.float32
         )
@@ -112,7 +114,7 @@ class Clustering:
             self.plda.squared_distances(points, centroids.points) * (np.maximum(centroids.seconds, rest) / rest) ** 2
         )
         ratios = self.plda.log_likelihood_ratios(squared, self.plda.noise(seconds)[:, None] + self.plda.noise(rest))
-        return np.where(rest > 1e-2, ratios, 0)
+        return np.where(rest > 1e-2, ratios * self.tuning.assignment_scale / 20, 0)
 
     def row_log_likelihoods(self, first: int) -> np.ndarray:
         learnt = self.responsibilities[first:] * self.weights[first:, None]
@@ -140,7 +142,10 @@ class Clustering:
         """
         noise, seconds = self.plda.noise(centroids.seconds), self.weights @ responsibilities + 1
         squared = self.plda.cluster_distances(centroids.points)
-        gains = self.plda.log_likelihood_ratios(squared, noise[:, None] + noise) + self.tuning.speaker_cost
+        usual = self.modulations.mean()
+        modulations = (self.weights * (self.modulations - usual)) @ responsibilities / (seconds - 1 + 1e-6)
+        mismatch = self.tuning.modulation_variance * np.subtract.outer(modulations, modulations) ** 2
+        gains = self.plda.log_likelihood_ratios(squared, noise[:, None] + noise + mismatch) + self.tuning.speaker_cost
         gains += self.tuning.cohesion_seconds * self.ties.between(responsibilities) / np.minimum.outer(seconds, seconds)
         np.fill_diagonal(gains, -np.inf)
         return gains
@@ -167,5 +172,5 @@ class Clustering:
         retired /= np.maximum(retired[:, -1:] / self.tuning.memory_seconds, 1)
         self.embeddings, self.points, self.spans = self.embeddings[count:], self.points[count:], self.spans[count:]
         self.seconds, self.weights, self.ties = self.seconds[count:], self.weights[count:], self.ties.since(count)
-        self.first_id += count
+        self.modulations, self.first_id = self.modulations[count:], self.first_id + count
         self.set(self.responsibilities[count:], retired)

@@ -27,9 +27,9 @@ class Plda:
     def observe(self, differences: np.ndarray, seconds: np.ndarray) -> bool:
         """Learn from pairs of segments in one breath: (pairs, dimensions) and (2, pairs). True if the points change."""
         if len(differences):
-            self._waiting = np.concatenate(
-                [self._waiting, differences / np.sqrt(self.noise(seconds).sum(axis=0))[:, None]]
-            )
+            differences = differences / np.sqrt(self.noise(seconds).sum(axis=0))[:, None]
+            own = differences[:, : self.views[0]]
+            self._waiting = np.concatenate([self._waiting, differences[np.vecdot(own, own) < self._tuning.pair_limit]])
         if len(self._waiting) < min(2 + REFIT_GROWTH * self._pairs, MOST_WAITING):
             return False
         self._scatter += product(self._waiting.T, self._waiting)
@@ -39,19 +39,16 @@ class Plda:
         return True
 
     def whitened(self, embeddings: np.ndarray) -> np.ndarray:
-        """As points, about which one second of a speaker scatters with a total variance of 1. One view is enough."""
-        return product(embeddings, self._whitener[: embeddings.shape[1], : embeddings.shape[1]])
+        """As points, about which one second of a speaker scatters with a total variance of 1."""
+        return product(embeddings, self._whitener)
 
     def noise(self, seconds: np.ndarray) -> np.ndarray:
         """The variance of so much speech about its speaker's voice. That of one second is about 1."""
         return (seconds + 1e-3) ** -self._tuning.noise_exponent + 1 / self._tuning.saturation_seconds
 
     def squared_distances(self, points: np.ndarray, others: np.ndarray) -> np.ndarray:
-        """(points, others). Points may hold the first view only; they are then compared on that alone."""
-        size = points.shape[1]
-        others = others[:, :size]
-        squared = np.vecdot(points, points)[:, None] + np.vecdot(others, others) - 2 * product(points, others.T)
-        return squared if size == len(self._whitener) else squared * (1 + self._tuning.second_view_weight)
+        """(points, others)"""
+        return np.vecdot(points, points)[:, None] + np.vecdot(others, others) - 2 * product(points, others.T)
 
     def cluster_distances(self, centroids: np.ndarray) -> np.ndarray:
         """Squared, between each two, with the whitening undone and only its scale kept.
@@ -67,7 +64,7 @@ class Plda:
         return self._tuning.acoustic_scale / 2 * (np.log1p(ratio) - squared / noise * ratio / (1 + ratio))
 
     def _fit(self) -> None:
-        """The whitener is upper triangular, so that the first view's points need no other view."""
+        """The pairs' covariance, shrunk towards one that is isotropic within each view."""
         tuning, views = self._tuning, self.views
         starts, pairs = np.cumsum([0, *views[:-1]]), self._pairs + tuning.scale_prior_pairs
         scales = (np.add.reduceat(self._scatter.diagonal(), starts) + tuning.scale_prior_pairs) / pairs

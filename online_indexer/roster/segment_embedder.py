@@ -1,13 +1,21 @@
 """From the audio to embedded segments: all of the pipeline that no tunable touches."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
+from online_indexer.frontend.features import BANDS, ENERGY
 from online_indexer.frontend.frame_buffer import RUN_OUT, FrameBuffer
-from online_indexer.runtime.clock import FRAME, to_seconds
+from online_indexer.runtime.clock import FRAME, FRAME_RATE, to_seconds
 from online_indexer.segmentation.segment import Change, Segment, Segmenter
 from online_indexer.voices.voice_model import VoiceModel
+from online_indexer.voices.xvectors import network_embedding
+
+# These only bound the work:
+SHIFT, SLACK = 8, 1.15  # frames by which a segment's start may move, and the factor by which its length may
+GROWING, REGROWTH = 30, 1.8  # frames from the present within which it is still growing, and the factor then
+REMEMBERED = 8
 
 
 class EmbeddedSegment(NamedTuple):
@@ -20,6 +28,16 @@ class EmbeddedSegment(NamedTuple):
     impure: bool
     embedding: np.ndarray
     evidence: np.ndarray | None  # for a voiceprint; an open segment has none
+    modulation: float = 0.0  # log of the spread of its level in nepers, which noise and echo flatten
+
+
+class SecondView(NamedTuple):
+    """What the voice model made of some frames."""
+
+    first: int
+    frames: int
+    evidence: np.ndarray
+    embedding: np.ndarray
 
 
 class Observation(NamedTuple):
@@ -36,6 +54,7 @@ class SegmentEmbedder:
     def __init__(self, buffer: FrameBuffer, segmenter: Segmenter, voices: VoiceModel) -> None:
         self.buffer, self.segmenter, self._voices = buffer, segmenter, voices
         self._resumed = self._offset = 0
+        self._views: list[SecondView] = []  # the latest first
 
     def step(self, samples: np.ndarray, now: int, open_before: int) -> Observation:
         """Take a hop that ends at the frame `now`. Open segments are given if they begin before `open_before`."""
@@ -58,8 +77,32 @@ class SegmentEmbedder:
     def _embedded(self, segment: Segment, now: int, closed: bool) -> EmbeddedSegment:
         start = max(min(segment.start + self._offset, now - 1), self._resumed)
         end = max(min(segment.end + self._offset, now), start + 1)
-        evidence = self._voices.evidence(self.buffer, segment.frames) if closed else None
-        embedding, seconds = self._voices.embed(self.buffer, segment.frames, evidence), to_seconds(len(segment.frames))
+        heard = self._second_view(segment, closed)
         return EmbeddedSegment(
-            segment.id, start, end, self._resumed, seconds, segment.ties, segment.impure, embedding, evidence
+            *(segment.id, start, end, self._resumed, to_seconds(len(segment.frames)), segment.ties, segment.impure),
+            np.concatenate([network_embedding(self.buffer, segment.frames), heard.embedding]),
+            heard.evidence if closed else None,
+            self._modulation(segment) if closed else 0.0,
         )
+
+    def _second_view(self, segment: Segment, closed: bool) -> SecondView:
+        """An open segment comes back at every hop. The costly view of it is made again only once it has grown."""
+        frames = segment.frames
+        growing = not closed and segment.end > self.buffer.heard // FRAME - GROWING
+        for known in self._views:
+            if abs(known.first - frames[0]) <= SHIFT and known.frames / SLACK <= len(frames) < known.frames * (
+                REGROWTH if growing else SLACK
+            ):
+                return known
+        evidence = self._voices.evidence(self.buffer, frames)
+        self._views = [
+            SecondView(int(frames[0]), len(frames), evidence, self._voices.embed(evidence)),
+            *self._views[: REMEMBERED - 1],
+        ]
+        return self._views[0]
+
+    def _modulation(self, segment: Segment) -> float:
+        levels = self.buffer.features(np.arange(max(min(segment.start, segment.end - FRAME_RATE), 0), segment.end))[
+            :, ENERGY
+        ]
+        return math.log(float(levels.std()) / BANDS**0.5 + 0.1)

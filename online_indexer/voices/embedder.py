@@ -12,7 +12,6 @@ from online_indexer.runtime.extras import import_extra
 from online_indexer.runtime.onnx import Network, Published, digest, levelled
 from online_indexer.voices.anchors import unit
 from online_indexer.voices.voiceprints import lengthened
-from online_indexer.voices.xvectors import network_embedding
 
 CAM_PLUS_PLUS = Published(
     "embedder",
@@ -53,9 +52,8 @@ class EmbeddedVoices:
         stretch = (1 + HALF_NOISE / to_seconds(len(frames))) ** 0.5
         return np.append(direction * stretch, [1]).astype(np.float32) * len(frames)
 
-    def embed(self, buffer: FrameBuffer, frames: np.ndarray, evidence: np.ndarray | None) -> np.ndarray:
-        own = network_embedding(buffer, frames)
-        return own if evidence is None else np.concatenate([own, evidence[:-1] / evidence[-1]])
+    def embed(self, evidence: np.ndarray) -> np.ndarray:
+        return evidence[:-1] / evidence[-1]
 
     def voiceprint(self, evidence: np.ndarray, seconds: float) -> np.ndarray:
         """The embedder tells people apart without a cohort."""

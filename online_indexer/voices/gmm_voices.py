@@ -13,7 +13,6 @@ from online_indexer.voices.model import Bank, Model
 from online_indexer.voices.rcmes import Eigenspaces
 from online_indexer.voices.supervectors import mean_subtracted, recentred
 from online_indexer.voices.voiceprints import lengthened
-from online_indexer.voices.xvectors import network_embedding
 
 PIECE = 150  # frames in the pieces of speech that the discriminant is trained on
 HALF_NOISE = 15.0  # seconds
@@ -47,11 +46,8 @@ class GmmVoices:
     def evidence(self, buffer: FrameBuffer, frames: np.ndarray) -> np.ndarray:
         return self.model.ubm.statistics(buffer.features(frames))
 
-    def embed(self, buffer: FrameBuffer, frames: np.ndarray, evidence: np.ndarray | None) -> np.ndarray:
-        own = network_embedding(buffer, frames)
-        if evidence is None:
-            return own
-        return np.concatenate([own, voice_weights(self.model.eigenspaces, evidence) @ self.model.discriminant])
+    def embed(self, evidence: np.ndarray) -> np.ndarray:
+        return voice_weights(self.model.eigenspaces, evidence) @ self.model.discriminant
 
     def voiceprint(self, evidence: np.ndarray, seconds: float) -> np.ndarray:
         (own,) = self._directions(evidence[None].astype(np.float32), np.array([seconds]))

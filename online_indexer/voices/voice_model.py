@@ -8,7 +8,7 @@ from online_indexer.frontend.frame_buffer import FrameBuffer
 
 
 class VoiceModel(Protocol):
-    views: tuple[int, ...]  # the sizes of the parts of an embedding, each from another model
+    views: tuple[int, ...]  # the sizes of those two views
     threshold: float  # the likeness of two voiceprints from which they are one person's
 
     @property
@@ -18,8 +18,8 @@ class VoiceModel(Protocol):
     def evidence(self, buffer: FrameBuffer, frames: np.ndarray) -> np.ndarray:
         """What the numbered frames say about their speaker. The evidence of two stretches is the sum of theirs."""
 
-    def embed(self, buffer: FrameBuffer, frames: np.ndarray, evidence: np.ndarray | None) -> np.ndarray:
-        """What tells people in one recording apart. Without the frames' evidence, only the first and cheapest view."""
+    def embed(self, evidence: np.ndarray) -> np.ndarray:
+        """What tells people in one recording apart: the second view of a segment, beside the speaker network's."""
 
     def voiceprint(self, evidence: np.ndarray, seconds: float) -> np.ndarray:
         """The voice as it can be told in any other recording, for `voiceprints.likeness`."""

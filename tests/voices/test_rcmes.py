@@ -2,11 +2,11 @@
 
 import numpy as np
 import pytest
+from online_indexer.roster.voice import Voice
 from scipy.special import softmax
 from scipy.stats import norm
 
 from online_indexer.frontend.features import SOUND, VOICE, features
-from online_indexer.roster.voice import Voice
 from online_indexer.voices.gmm import log_likelihood_ratio, map_offsets
 from online_indexer.voices.gmm_voices import PIECE, GmmVoices
 from online_indexer.voices.model import Model
