@@ -10,10 +10,9 @@ import numpy as np
 from online_indexer import snapshot
 from online_indexer.engine import Engine, as_engine
 from online_indexer.events import Event, Gap, Status
-from online_indexer.frontend.conditioning import Conditioner
-from online_indexer.roster.live_labeller import AHEAD
+from online_indexer.roster.stream_embedder import StreamEmbedder
 from online_indexer.roster.tracker import SpeakerTracker
-from online_indexer.runtime.clock import RATE, to_frames
+from online_indexer.runtime.clock import RATE
 from online_indexer.runtime.errors import IndexerError
 
 
@@ -38,30 +37,23 @@ class Indexer:
         self.engine = as_engine(engine, model=model, segmenter=segmenter, embedder=embedder, tuning=tuning)
         self.settings = replace(self.engine.settings, latency=latency, speakers=speakers, max_speakers=max_speakers)
         self.sample_rate = sample_rate
-        self._embedder = self.engine.front_end(latency)
-        self._conditioner = Conditioner(sample_rate, self._embedder.segmenter.hop)
+        self._stream = StreamEmbedder(self.engine, sample_rate, latency)
         self._tracker = SpeakerTracker(self.engine.voices.views, self.engine.tuning, speakers, max_speakers)
-        self._skipped = 0.0
         self._finished = False
         self._tracker.recognise(self.engine.voices, self.engine.enrolled(library))
 
     def push(self, block: np.ndarray) -> list[Event]:
         """Take samples of any length: float or integer, (frames,) or (frames, channels)."""
         self._refuse_if_finished()
-        events: list[Event] = []
-        for hop in self._conditioner.push(block):
-            due = to_frames(self._time + self._embedder.segmenter.hop - self.settings.latency)
-            events += self._tracker.step(self._embedder.step(hop, to_frames(self._time), due + AHEAD), due)
-        return events
+        return [event for hop in self._stream.push(block) for event in self._tracker.step(*hop)]
 
     def skip(self, seconds: float, reason: str) -> list[Event]:
         """Say that so much audio was lost or left out. The speakers are kept, and later times stay true."""
         self._refuse_if_finished()
         if not 0 <= seconds < math.inf:
             raise IndexerError(f"seconds must be 0 or more, not {seconds}")
-        events, start = self._drain(seconds), self._time
-        self._skipped += seconds
-        return [*events, Gap(round(start, 3), round(self._time, 3), reason)]
+        start, events = self.received, self._tracker.step(*self._stream.flush(seconds))
+        return [*events, Gap(round(start, 3), round(self._stream.time, 3), reason)]
 
     def name(self, speaker: str, name: str) -> list[Event]:
         """Give a speaker a name, in their earlier turns too. Two who are given one name merge. Nothing is stored."""
@@ -77,14 +69,14 @@ class Indexer:
         """Close the last turn, and make a last pass over the recent ones."""
         self._refuse_if_finished()
         self._finished = True
-        events = self._drain(0) + self._tracker.finish()
-        return [*events, self._tracker.turns.end(self._time)]
+        events = self._tracker.step(*self._stream.flush()) + self._tracker.finish()
+        return [*events, self._tracker.turns.end(self._stream.time)]
 
     def snapshot(self) -> bytes:
         """All that the stream knows, for `restore`. It holds voiceprints, so keep it as you would the recording."""
         self._refuse_if_finished()
         chosen = {name: getattr(self.settings, name) for name in ("latency", "speakers", "max_speakers")}
-        header = {"options": {"sample_rate": int(self.sample_rate), **chosen}, "skipped": self._skipped}
+        header = {"options": {"sample_rate": int(self.sample_rate), **chosen}}
         with self._tracker.without_library():
             return snapshot.write(header, self._parts, self.engine)
 
@@ -95,34 +87,25 @@ class Indexer:
         try:
             rate, latency, speakers, most = saved.header["options"].values()
             indexer = cls(rate, saved.engine, latency, speakers=speakers, max_speakers=most)
-            indexer._skipped = float(saved.header["skipped"])
         except (AttributeError, KeyError, TypeError, ValueError) as error:
             raise snapshot.damaged() from error
-        indexer._conditioner, indexer._embedder, indexer._tracker = saved.parts(indexer._parts)
+        indexer._stream, indexer._tracker = saved.parts(indexer._parts)
         indexer._tracker.recognise(saved.engine.voices, saved.engine.enrolled(library))
         return indexer
 
     @property
     def status(self) -> Status:
-        segmenter = self._embedder.segmenter
-        return Status(self._time, segmenter.change_score, segmenter.change_threshold, self._tracker.roster.pool)
+        segmenter = self._stream.first.embedder.segmenter
+        return Status(self._stream.time, segmenter.change_score, segmenter.change_threshold, self._tracker.roster.pool)
 
     @property
     def received(self) -> float:
         """The seconds of stream so far, gaps included. `status.time` is up to a hop behind."""
-        return self._time + self._conditioner.waiting
-
-    @property
-    def _time(self) -> float:
-        return self._conditioner.seconds + self._skipped
+        return self._stream.time + self._stream.conditioner.waiting
 
     @property
     def _parts(self) -> list:
-        return [self._conditioner, self._embedder, self._tracker]
-
-    def _drain(self, gap: float) -> list[Event]:
-        samples, now = self._conditioner.flush(), to_frames(self._time)
-        return self._tracker.step(self._embedder.flush(samples, now, to_frames(self._time + gap)), now)
+        return [self._stream, self._tracker]
 
     def _refuse_if_finished(self) -> None:
         if self._finished:

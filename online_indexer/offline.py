@@ -1,6 +1,7 @@
 """The pipeline for a finished recording: the live one's front end and speaker model, with hindsight."""
 
 from collections.abc import Iterable, Mapping
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -8,12 +9,12 @@ import numpy as np
 from online_indexer.audio.file import AudioFile
 from online_indexer.engine import Engine, as_engine
 from online_indexer.events import Event
-from online_indexer.frontend.conditioning import Conditioner
-from online_indexer.frontend.tdnn import STEP
 from online_indexer.output.timeline import Timeline
 from online_indexer.roster.hindsight import Recording
+from online_indexer.roster.segment_embedder import Observation
+from online_indexer.roster.stream_embedder import StreamEmbedder
 from online_indexer.roster.tracker import SpeakerTracker
-from online_indexer.runtime.clock import RATE, to_frames
+from online_indexer.runtime.clock import RATE
 from online_indexer.runtime.errors import IndexerError
 from online_indexer.runtime.settings import MAX_LATENCY, Settings
 
@@ -56,20 +57,21 @@ def diarize_blocks(
     """The events of a log, but for its `start`, with each turn once; and each speaker's embedding."""
     Settings(speakers=speakers, max_speakers=max_speakers)
     people = engine.enrolled(library)
-    front_end, recording = engine.front_end(MAX_LATENCY), Recording(keep_evidence=bool(people))
-    conditioner = Conditioner(sample_rate, front_end.segmenter.offline_hop)
+    stream, recording = StreamEmbedder(engine, sample_rate, MAX_LATENCY, live=False), Recording(bool(people))
 
-    def frames_of(start: int, end: int) -> np.ndarray:
-        return front_end.buffer.embeddings(np.arange(start // STEP, end // STEP))
+    def keep(observation: Observation) -> None:
+        recording.changes += observation.changes
+        for segment in observation.closed:
+            recording.add(Observation([segment], [], []), partial(stream.frame_embeddings, segment))
 
-    for block in blocks:
-        for hop in conditioner.push(block):
-            if conditioner.seconds > MAX_HOURS * 3600:
-                raise IndexerError(f"the recording is over {MAX_HOURS} hours long: cut it up, or use replay")
-            recording.add(front_end.step(hop, to_frames(conditioner.seconds), open_before=-1), frames_of)
-    samples, end = conditioner.flush(), to_frames(conditioner.seconds)
-    recording.add(front_end.flush(samples, end, end), frames_of)
+    for observation, _ in (hop for block in blocks for hop in stream.push(block)):
+        if stream.time > MAX_HOURS * 3600:
+            raise IndexerError(f"the recording is over {MAX_HOURS} hours long: cut it up, or use replay")
+        keep(observation)
+    keep(stream.flush()[0])
 
     tracker = SpeakerTracker(engine.voices.views, engine.tuning, speakers, max_speakers)
     tracker.recognise(engine.voices, people)
-    return [*tracker.settle(recording), tracker.turns.end(conditioner.seconds)], tracker.embeddings()
+    events = [*tracker.settle(recording), tracker.turns.end(stream.time)]
+    stream.unmark(tracker.roster.clustering.embeddings)
+    return events, tracker.embeddings()

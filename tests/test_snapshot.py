@@ -89,7 +89,7 @@ def edited(old, new):
     [
         (lambda data: data[:-100], "cut short or damaged"),
         (lambda data: b"", "cut short or damaged"),
-        (lambda data: data * 100, "none is larger than 16 MB"),
+        (lambda data: data + bytes(2**25), "none is larger than 32 MB"),
         (edited(b'"format":1', b'"format":2'), "has format 2"),
         (edited(b'"Resampler"', b'"Popen"'), "damaged"),
         (edited(b'"_cursor":', b'"_cursor":-99999'), "damaged"),

@@ -11,9 +11,8 @@ from online_indexer.engine import Engine
 from online_indexer.evaluation.corpus import Recording
 from online_indexer.evaluation.score import Speech
 from online_indexer.events import Label
-from online_indexer.frontend.conditioning import Conditioner
-from online_indexer.roster.live_labeller import AHEAD
 from online_indexer.roster.segment_embedder import Observation
+from online_indexer.roster.stream_embedder import StreamEmbedder
 from online_indexer.roster.tracker import SpeakerTracker
 from online_indexer.roster.tuning import Tuning
 from online_indexer.runtime.clock import to_frames
@@ -31,14 +30,12 @@ class Outcome(NamedTuple):
 class CachedRecording:
     def __init__(self, recording: Recording, engine: Engine, latency: float) -> None:
         self._views, self._steps = engine.voices.views, list[tuple[Observation, int]]()
-        front_end = engine.front_end(latency)
         with AudioFile(recording.audio) as audio:
-            conditioner = Conditioner(audio.sample_rate, front_end.segmenter.hop)
-            for hop in (hop for block in audio.blocks() for hop in conditioner.push(block)):
-                due = to_frames(conditioner.seconds + front_end.segmenter.hop - latency)
-                self._keep(front_end.step(hop, to_frames(conditioner.seconds), due + AHEAD), due)
-        samples, end = conditioner.flush(), to_frames(conditioner.seconds)
-        self._keep(front_end.flush(samples, end, end), end)
+            stream = StreamEmbedder(engine, audio.sample_rate, latency)
+            for hop in (hop for block in audio.blocks() for hop in stream.push(block)):
+                self._keep(*hop)
+        last, end = stream.flush()
+        self._keep(last, end)
         self._scored = np.full(max([end, *(to_frames(span.end) for span in recording.reference)]), not recording.uem)
         for start, stop in recording.uem or ():
             self._scored[to_frames(start) : to_frames(stop)] = True

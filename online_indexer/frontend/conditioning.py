@@ -26,7 +26,7 @@ class Conditioner:
             raise IndexerError(f"sample_rate must be from {MIN_SAMPLE_RATE} to {MAX_SAMPLE_RATE} Hz, not {sample_rate}")
         self.seconds = 0.0  # of the source, that the hops so far have used
         self._rate, self._hop = int(sample_rate), int(hop * sample_rate)
-        self._resampler = Resampler(self._rate)
+        self.resampler = Resampler(self._rate)
         self._mixer: Mixer | None = None
         self._waiting = np.empty((0, 1), np.float32)
         self._taken = 0
@@ -40,30 +40,42 @@ class Conditioner:
         return len(self._waiting) / self._rate
 
     def push(self, block: np.ndarray) -> Iterator[np.ndarray]:
-        """Each hop that the block completes."""
+        """Each hop that the block completes, as 16 kHz mono."""
+        for hop in self.cut(block):
+            yield self.resampler.push(self.mono(hop))
+
+    def flush(self) -> np.ndarray:
+        """Whatever is still held. The next push starts afresh."""
+        rest = self.rest()
+        return np.concatenate(
+            [self.resampler.push(self.mono(rest)) if len(rest) else rest[:, 0], self.resampler.flush()]
+        )
+
+    def cut(self, block: np.ndarray) -> Iterator[np.ndarray]:
+        """Each hop that the block completes, at the source's rate and on a full scale of 1; (frames, channels)."""
         block = _checked(block, self._waiting.shape[1])
         if len(block) and (channels := block.shape[1]) != self._waiting.shape[1]:  # as when another device takes over
-            waiting = self._mixed(self._waiting) if len(self._waiting) else self._waiting[:, 0]
+            waiting = self._mixed(self._in_range(self._waiting)) if len(self._waiting) else self._waiting[:, 0]
             self._waiting = np.repeat(waiting[:, None] * FULL_SCALES[self._scale], channels, axis=1)
             self._mixer = Mixer(self._rate, channels) if channels > 1 else None
         while len(block):
             room = self._hop - len(self._waiting)
             self._waiting, block = np.concatenate([self._waiting, _as_float(block[:room])]), block[room:]
             if len(self._waiting) == self._hop:
-                yield self._take()
+                yield self.rest()
 
-    def flush(self) -> np.ndarray:
-        """Whatever is still held. The next push starts afresh."""
-        return np.concatenate([self._take(), self._resampler.flush()])
-
-    def _take(self) -> np.ndarray:
+    def rest(self) -> np.ndarray:
+        """What is held for the next hop, as `cut` would give it."""
         hop, self._waiting = self._waiting, self._waiting[:0]
         self._taken += len(hop)
         self.seconds = self._taken / self._rate
-        return self._resampler.push(self._centred(self._mixed(hop))) if len(hop) else hop[:, 0]
+        return self._in_range(hop) if len(hop) else hop
+
+    def mono(self, hop: np.ndarray) -> np.ndarray:
+        """The hop that was just cut, mixed down and without DC."""
+        return self._centred(self._mixed(hop))
 
     def _mixed(self, hop: np.ndarray) -> np.ndarray:
-        hop = self._in_range(hop)
         return self._mixer.mix(hop) if self._mixer else hop[:, 0]
 
     def _in_range(self, hop: np.ndarray) -> np.ndarray:

@@ -1,0 +1,136 @@
+"""Recordings with several channels: separate sides, microphones in one room, and ordinary stereo."""
+
+from functools import cache
+
+import numpy as np
+import pytest
+import soundfile
+import soxr
+
+from online_indexer import Indexer, diarize
+from online_indexer.events import Label
+from online_indexer.frontend.sides import Separator
+from online_indexer.runtime.clock import RATE
+from online_indexer.runtime.settings import ENGINES
+from tests.support.engines import demo_samples, final_turns, index, loaded, main_speaker, seconds_by_speaker
+from tests.support.speech import command, events_in
+
+SECONDS = 15
+TURNS = [(0, 0.5, 4.5), (1, 5.0, 9.0), (0, 9.5, 13.0), (1, 11.5, 14.5)]  # side, start, end
+ALONE = [(1.0, 4.0), (6.0, 8.5), (10.0, 11.0), (13.5, 14.3)]  # a part of each turn
+
+
+@cache
+def call():
+    """One and the same voice is on both sides, so that only the channel can part them."""
+    channels, voice = np.zeros((SECONDS * RATE, 2), np.float32), demo_samples()[RATE : 12 * RATE]
+    for side, start, end in TURNS:
+        during = channels[round(start * RATE) : round(end * RATE), side]
+        during[:] = np.resize(np.roll(voice, -round((start + 4 * side) * RATE)), len(during))
+    return channels + hiss(1e-4, channels.shape)
+
+
+def hiss(level, shape):
+    return np.random.default_rng(0).normal(0, level, shape).astype(np.float32)
+
+
+def room(bleed_db):
+    return call() + 10 ** (bleed_db / 20) * np.roll(call()[:, ::-1], 80, axis=0)
+
+
+def assert_a_speaker_per_side(spans):
+    first, second, third, fourth = (main_speaker(spans, *part) for part in ALONE)
+    assert first == third != second == fourth
+
+
+def sides_in(samples):
+    separator = Separator(RATE, samples.shape[1])
+    return {side for hop in np.split(samples, 4 * SECONDS) for side in separator.split(hop, hop.mean(axis=1))}
+
+
+@pytest.mark.parametrize("engine", ENGINES)
+def test_each_side_of_a_call_is_a_speaker_and_their_overlap_is_found(engine):
+    samples = soxr.resample(call(), RATE, 8000)
+    events = index(samples, 8000, engine=loaded(engine))
+    labels = [event for event in events if isinstance(event, Label)]
+    for spans in labels, final_turns(events), diarize(samples, loaded(engine), sample_rate=8000).turns:
+        assert_a_speaker_per_side(spans)
+        assert seconds_by_speaker(spans, 11.7, 12.8).total() > 1.6
+
+
+def test_microphones_that_hear_each_other_double_neither_the_speakers_nor_the_speech():
+    turns = final_turns(index(room(-15)))
+    assert_a_speaker_per_side(turns)
+    assert len(seconds_by_speaker(turns)) == 2
+    assert seconds_by_speaker(turns, 0, 11).total() < 10.5
+
+
+def test_a_side_may_hold_several_people():
+    left = np.concatenate([np.zeros(5 * RATE, np.float32), demo_samples(25)])
+    right = np.pad(demo_samples(5), (0, 25 * RATE))
+    turns = diarize(np.column_stack([left, right]), speakers=3).turns
+    assert len({main_speaker(turns, *part) for part in [(1, 5), (7, 16), (19, 26)]}) == 3
+
+
+@pytest.mark.parametrize(
+    "channels",
+    [
+        lambda voice: [voice, voice],
+        lambda voice: [voice, -0.1 * voice],
+        lambda voice: [voice, np.roll(voice, 40)],
+        lambda voice: [voice, 0 * voice],
+        lambda voice: [hiss(0.02, voice.shape), voice],
+        lambda voice: [voice, 0.1 * np.sign(np.sin(np.arange(len(voice)) * 100 * np.pi / RATE))],
+        lambda voice: room(-5).T,
+    ],
+    ids=["copies", "inverted", "delayed", "silence", "hiss", "hum", "panned"],
+)
+def test_channels_that_are_not_separate_are_one_side(channels):
+    assert sides_in(np.column_stack(channels(demo_samples(SECONDS)))) == {0}
+
+
+def test_sides_are_found_among_unused_channels_and_whatever_their_gains():
+    unused = hiss(1e-3, (SECONDS * RATE, 2))
+    assert sides_in(np.column_stack([unused, room(-20) * [1, 0.3]])) == {0, 1}
+
+
+def test_two_copies_give_the_mono_answer():
+    voice = demo_samples(SECONDS)
+    assert final_turns(index(np.column_stack([voice, voice]))) == final_turns(index(voice))
+
+
+def test_neither_the_cutting_nor_a_snapshot_changes_the_answer():
+    samples = soxr.resample(room(-20), RATE, 44100)
+    before, after = np.split(samples, [7 * 44100 + 123])
+    whole, indexer = Indexer(44100), Indexer(44100)
+    expected = whole.push(before) + whole.skip(2, "paused") + whole.push(after) + whole.finish()
+    events = []
+    for part in before, after:
+        for block in np.split(part, np.sort(np.random.default_rng(0).integers(len(part), size=12))):
+            data = indexer.snapshot()
+            assert len(data) < 5e6
+            indexer = Indexer.restore(data, indexer.engine)
+            events += indexer.push(block)
+        events += indexer.skip(2, "paused") if part is before else indexer.finish()
+    assert events == expected
+    assert main_speaker(final_turns(events), 1, 4) != main_speaker(final_turns(events), 15.5, 16.3)
+
+
+def test_a_call_may_go_on_in_mono_and_come_back():
+    indexer = Indexer()
+    events = indexer.push(call()) + indexer.push(demo_samples(5)) + indexer.push(call()) + indexer.finish()
+    turns = final_turns(events)
+    assert seconds_by_speaker(turns, 16, 20).total() > 3
+    assert main_speaker(turns, 21, 24) != main_speaker(turns, 26, 28.5)
+
+
+def test_a_speaker_s_embedding_does_not_tell_their_channel():
+    first, second = diarize(call()).embeddings.values()
+    assert first @ second > 0.6
+
+
+def test_replay_hears_the_sides(tmp_path):
+    soundfile.write(tmp_path / "call.wav", call(), RATE)
+    done = command("replay", tmp_path / "call.wav", "--speed", "max", "--log", tmp_path / "call.jsonl")
+    assert done.returncode == 0, done.stderr
+    assert len({turn["speaker"] for turn in events_in(tmp_path / "call.jsonl", "turn")}) == 2
