@@ -1,0 +1,114 @@
+// Draws a meeting. Names and words only ever become text nodes.
+
+const COLOURS = ["#3b7ddd", "#ee8a2b", "#1fa588", "#d6527c", "#8a68d6", "#c9a912", "#35b2d6", "#a8694a", "#79ad38"];
+const WINDOW_SECONDS = 60; // that the lanes show while the sound goes on
+const SPEAKING_SECONDS = 0.75; // past the latency, for which a speaker stays lit
+const CAPTION_WORDS = 300;
+
+export const byId = (id) => document.getElementById(id);
+
+const make = (tag, properties = {}) => Object.assign(document.createElement(tag), properties);
+const total = (stretches) => stretches.reduce((sum, { start, end }) => sum + end - start, 0);
+
+function colour(speaker) {
+  const place = speaker?.slice(1) - 1;
+  return speaker ? (COLOURS[place] ?? `oklch(0.6 0.14 ${(place * 137.5) % 360})`) : "#7d8799";
+}
+
+function clock(time) {
+  const two = (number) => String(Math.floor(number)).padStart(2, "0");
+  const minutes = time < 3600 ? Math.floor(time / 60) : `${Math.floor(time / 3600)}:${two((time / 60) % 60)}`;
+  return `${minutes}:${two(time % 60)}`;
+}
+
+export class View {
+  #rows = new Map();
+  #captions = "";
+  #now = 0;
+  #live = true;
+
+  constructor(meeting) {
+    this.meeting = meeting;
+    byId("lanes").replaceChildren();
+    byId("captions").replaceChildren();
+  }
+
+  draw(now = this.#now, live = this.#live) {
+    [this.#now, this.#live] = [now, live];
+    const lanes = this.meeting.lanes();
+    const from = live ? Math.max(0, now - WINDOW_SECONDS) : 0;
+    const span = live ? WINDOW_SECONDS : Math.max(1, now);
+    const talk = total([...lanes.values()].flat()) || 1;
+    const recently = now - this.meeting.start?.settings.latency - SPEAKING_SECONDS;
+    for (const [speaker, row] of this.#rows) if (!lanes.has(speaker) && this.#rows.delete(speaker)) row.remove();
+    for (const [speaker, stretches] of lanes) {
+      const row = this.#rows.get(speaker) ?? this.#addRow(speaker);
+      row.classList.toggle("speaking", live && stretches.some(({ end }) => end > recently));
+      this.#write(row.querySelector("bdi"), this.meeting.nameOf(speaker));
+      this.#write(row.querySelector(".share b"), `${Math.round((100 * total(stretches)) / talk)}%`);
+      this.#write(row.querySelector(".share span"), clock(total(stretches)));
+      const bars = stretches.filter(({ end }) => end > from).map(({ start, end, unsettled }) => {
+        const bar = make("i", { className: unsettled ? "unsettled" : "" });
+        Object.assign(bar.style, { left: `${(100 * (start - from)) / span}%`, width: `${(100 * (end - start)) / span}%` });
+        return bar;
+      });
+      row.querySelector(".track").replaceChildren(...bars);
+    }
+    [...byId("axis").children].forEach((tick, place) => this.#write(tick, clock(from + (place * span) / 2)));
+    byId("nobody").hidden = lanes.size > 0;
+    byId("axis").hidden = byId("hint").hidden = !lanes.size;
+    this.#write(byId("clock"), clock(now));
+    this.#drawCaptions();
+  }
+
+  #write(node, text) {
+    if (node.textContent !== text) node.textContent = text; // or a click in progress would lose its target
+  }
+
+  #addRow(speaker) {
+    const row = byId("lane").content.firstElementChild.cloneNode(true);
+    const [button, input] = row.children;
+    row.style.setProperty("--colour", colour(speaker));
+    row.dataset.speaker = speaker;
+    button.title = input.ariaLabel = `Name ${speaker}`;
+    const edit = (editing) => ([input.hidden, button.hidden] = [!editing, editing]);
+    const shown = () => (this.meeting.nameOf(speaker) === speaker ? "" : this.meeting.nameOf(speaker));
+    button.onclick = () => {
+      edit(true);
+      input.value = shown();
+      input.focus();
+      input.select();
+    };
+    input.onblur = () => {
+      if (input.value !== shown()) this.meeting.name(speaker, input.value.trim());
+      edit(false);
+      queueMicrotask(() => this.draw());
+    };
+    input.onkeydown = (event) => {
+      if (event.isComposing || !["Enter", "Escape"].includes(event.key)) return;
+      event.preventDefault();
+      if (event.key === "Escape") input.value = shown();
+      input.blur();
+      button.focus();
+    };
+    const later = [...byId("lanes").children].find((each) => each.dataset.speaker.slice(1) - speaker.slice(1) > 0);
+    byId("lanes").insertBefore(row, later ?? null);
+    this.#rows.set(speaker, row);
+    return row;
+  }
+
+  #drawCaptions() {
+    const runs = this.meeting.captions(CAPTION_WORDS).map((run) => ({ ...run, name: this.meeting.nameOf(run.speaker) }));
+    if (this.#captions === (this.#captions = JSON.stringify(runs))) return;
+    const box = byId("captions");
+    const atEnd = box.scrollHeight - box.scrollTop - box.clientHeight < 20;
+    const paragraphs = runs.map(({ speaker, name, text }) => {
+      const paragraph = make("p");
+      paragraph.style.setProperty("--colour", colour(speaker));
+      paragraph.append(make("bdi", { textContent: name ?? "" }), text);
+      return paragraph;
+    });
+    box.replaceChildren(...paragraphs);
+    if (atEnd) box.scrollTop = box.scrollHeight;
+  }
+}

@@ -1,0 +1,50 @@
+"""Open the port, and serve until a signal comes."""
+
+import os
+import resource
+import socket
+from collections.abc import Callable
+from contextlib import suppress
+
+from online_indexer.runtime.errors import IndexerError
+from online_indexer.server.metrics import Metrics
+from online_indexer.server.options import Options
+from online_indexer.server.supervisor import Supervisor
+
+BACKLOG = 2048
+
+
+def run(options: Options, say: Callable[[str], None]) -> None:
+    with suppress(ValueError, OSError):  # the usual soft limit is 1,024 open files
+        most = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
+        resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
+    with _listener(options) as listener:
+        host, port = listener.getsockname()[:2]
+
+        def ready() -> None:
+            say(f"serving at http://{f'[{host}]' if ':' in host else host}:{port}")
+
+        if options.workers > 1:
+            Supervisor(options, listener, say).run(ready)
+            return
+        from online_indexer.server.service import Service
+        from online_indexer.server.switchboard import Switchboard
+        from online_indexer.server.worker import Worker
+
+        Worker(Service(options, Metrics(1), Switchboard()), ready).run([listener])
+
+
+def _listener(options: Options) -> socket.socket:
+    """Connections inherit its options."""
+    family = socket.AF_INET6 if ":" in options.host else socket.AF_INET
+    try:
+        listener = socket.create_server((options.host, options.port), family=family, backlog=BACKLOG)
+    except OSError as error:
+        cause = os.strerror(error.errno) if error.errno and error.errno > 0 else "no such address"
+        raise IndexerError(
+            f"cannot listen on {options.host}, port {options.port} ({cause}): choose another --host or --port"
+        ) from error
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    if hasattr(socket, "TCP_USER_TIMEOUT"):  # or a client that never reads would keep a closed socket for ever
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_USER_TIMEOUT, int(1000 * min(options.idle + 10, 86_400)))
+    return listener

@@ -1,0 +1,59 @@
+import json
+import os
+from pathlib import Path
+
+from online_indexer import diarize
+from online_indexer.output import exports
+from tests.server.serving import serving, streamed
+from tests.support.speech import discussion, ffmpeg, until
+
+
+def form(name, content):
+    head = f'--cut\r\nContent-Disposition: form-data; name="file"; filename="{name}"\r\n\r\n'
+    return head.encode() + content + b"\r\n--cut--\r\n", {"Content-Type": "multipart/form-data; boundary=cut"}
+
+
+def children(server):
+    tasks = Path(f"/proc/{server.process.pid}/task").iterdir()
+    return [int(pid) for task in tasks for pid in (task / "children").read_text().split()]
+
+
+def test_a_file_gives_what_diarize_gives_while_a_stream_runs(server, shared, tmp_path, audio, expected):
+    path = discussion(shared, tmp_path / "talk.wav")
+    with server.sent("/v1/diarize", path.read_bytes()) as upload:
+        assert streamed(server, audio)[1:] == expected
+        answer = json.load(upload.getresponse())
+    assert len({segment["speaker"] for segment in answer["segments"]}) > 1
+    assert answer == json.loads(exports.whisperx(diarize(path)))
+
+    ffmpeg("-i", path, "-t", 12, packed := tmp_path / "talk.m4a")
+    answer = server.request("/v1/diarize?format=rttm&speakers=1", *form("my talk.m4a", packed.read_bytes()))
+    assert answer.text == exports.rttm(diarize(packed, speakers=1), "my talk")
+
+
+def test_bad_uploads_are_told_why(server):
+    for path, body, status, cause in (
+        ("/v1/diarize", [b"no sound at all"], 422, "the file is not audio"),
+        ("/v1/diarize", [b""], 422, "the file is empty"),
+        ("/v1/diarize?format=xml", [b"a"], 400, "json or rttm"),
+        ("/v1/diarize?speakers=0", [b"a"], 400, "speakers must be"),
+        ("/v1/diarize", [b"a", form("", b"")[1]], 400, "one file"),
+        ("/v1/diarize", [b"", {"Content-Length": str(10**12)}], 413, "at most 500 MB"),
+        ("/v1/report", [b"{}\n"], 422, "the file, line 1"),
+    ):
+        answer = server.request(path, *body)
+        assert (answer.status, cause in json.loads(answer.text)["message"]) == (status, True), answer
+
+
+def test_an_upload_has_limits_runs_behind_the_streams_and_leaves_nothing(shared, tmp_path):
+    content = discussion(shared, tmp_path / "talk.flac").read_bytes()
+    (scratch := tmp_path / "scratch").mkdir()
+    with serving("--max-upload", 1, "--idle", 1, TMPDIR=str(scratch)) as server:
+        assert server.request("/v1/diarize", iter([bytes(1_000_001)])).status == 413  # with no stated length
+        assert server.request("/v1/diarize", b"RIFF", {"Content-Length": "100"}).status == 408
+        with server.sent("/v1/diarize", content):
+            (job,) = until(lambda: children(server))
+            until(lambda: os.getpriority(os.PRIO_PROCESS, job) == min(19, os.nice(0) + 10))
+            assert not list(scratch.iterdir())
+        until(lambda: not children(server))
+        assert server.metric("uploads_total") == 0
