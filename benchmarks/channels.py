@@ -82,7 +82,7 @@ def simulated(name: str, seed: int) -> Scene:
 def scenes(files: Sequence[Path], word: str, seed: int) -> Iterator[Scene]:
     for path in files:
         yield path.stem, *soundfile.read(path, dtype="float32"), reference_of(path)
-    if word in "split":
+    if word in "voxconverse_willh, split":
         yield split_by_speaker(AUDIO / "discussions" / "voxconverse_willh.flac")
     yield from (simulated(name, seed + place) for place, name in enumerate(SEATINGS) if word in name)
 
@@ -106,7 +106,7 @@ def row(scene: Scene, engine: Engine, mix: bool) -> list:
         name,
         " / ".join(f"{each.der:.1f}" for each in errors),
         " / ".join(f"{each.percent(each.confusion):.1f}" for each in errors),
-        100 * float(overlapped(turns)[overlap].mean()) if overlap.any() else "",
+        f"{overlapped(turns)[overlap].mean():.0%} of {overlap.sum() / 100:.1f} s" if overlap.any() else "",
         f"{result.found_speakers} / {len({turn.speaker for turn in turns})} of {result.true_speakers}",
     ]
 
@@ -121,7 +121,7 @@ def main() -> None:
     options = parser.parse_args()
     engine = Engine(options.engine, embedder=EMBEDDER if options.engine == "neural" else None)
     table(
-        ["Scene", "DER %: live / final / diarize", "Confusion %", "Overlap found %", "Speakers: final / diarize"],
+        ["Scene", "DER %: live / final / diarize", "Confusion %", "Overlap found", "Speakers: final / diarize"],
         (row(scene, engine, options.mix) for scene in scenes(options.files, options.scenes, options.seed)),
     )
 

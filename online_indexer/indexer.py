@@ -10,7 +10,8 @@ import numpy as np
 from online_indexer import snapshot
 from online_indexer.engine import Engine, as_engine
 from online_indexer.events import Event, Gap, Status
-from online_indexer.roster.stream_embedder import StreamEmbedder
+from online_indexer.roster.segment_embedder import Observation
+from online_indexer.roster.stream_embedder import StreamEmbedder, for_sides
 from online_indexer.roster.tracker import SpeakerTracker
 from online_indexer.runtime.clock import RATE
 from online_indexer.runtime.errors import IndexerError
@@ -45,14 +46,14 @@ class Indexer:
     def push(self, block: np.ndarray) -> list[Event]:
         """Take samples of any length: float or integer, (frames,) or (frames, channels)."""
         self._refuse_if_finished()
-        return [event for hop in self._stream.push(block) for event in self._tracker.step(*hop)]
+        return [event for hop in self._stream.push(block) for event in self._step(*hop)]
 
     def skip(self, seconds: float, reason: str) -> list[Event]:
         """Say that so much audio was lost or left out. The speakers are kept, and later times stay true."""
         self._refuse_if_finished()
         if not 0 <= seconds < math.inf:
             raise IndexerError(f"seconds must be 0 or more, not {seconds}")
-        start, events = self.received, self._tracker.step(*self._stream.flush(seconds))
+        start, events = self.received, self._step(*self._stream.flush(seconds))
         return [*events, Gap(round(start, 3), round(self._stream.time, 3), reason)]
 
     def name(self, speaker: str, name: str) -> list[Event]:
@@ -69,7 +70,7 @@ class Indexer:
         """Close the last turn, and make a last pass over the recent ones."""
         self._refuse_if_finished()
         self._finished = True
-        events = self._tracker.step(*self._stream.flush()) + self._tracker.finish()
+        events = self._step(*self._stream.flush()) + self._tracker.finish()
         return [*events, self._tracker.turns.end(self._stream.time)]
 
     def snapshot(self) -> bytes:
@@ -106,6 +107,11 @@ class Indexer:
     @property
     def _parts(self) -> list:
         return [self._stream, self._tracker]
+
+    def _step(self, observation: Observation, due: int) -> list[Event]:
+        tuning = self.engine.tuning
+        self._tracker.roster.clustering.tuning = for_sides(tuning) if self._stream.separate else tuning
+        return self._tracker.step(observation, due)
 
     def _refuse_if_finished(self) -> None:
         if self._finished:

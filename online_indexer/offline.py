@@ -12,7 +12,7 @@ from online_indexer.events import Event
 from online_indexer.output.timeline import Timeline
 from online_indexer.roster.hindsight import Recording
 from online_indexer.roster.segment_embedder import Observation
-from online_indexer.roster.stream_embedder import StreamEmbedder
+from online_indexer.roster.stream_embedder import StreamEmbedder, for_sides
 from online_indexer.roster.tracker import SpeakerTracker
 from online_indexer.runtime.clock import RATE
 from online_indexer.runtime.errors import IndexerError
@@ -70,7 +70,8 @@ def diarize_blocks(
         keep(observation)
     keep(stream.flush()[0])
 
-    tracker = SpeakerTracker(engine.voices.views, engine.tuning, speakers, max_speakers)
+    tuning = for_sides(engine.tuning) if stream.separate else engine.tuning
+    tracker = SpeakerTracker(engine.voices.views, tuning, speakers, max_speakers)
     tracker.recognise(engine.voices, people)
     events = [*tracker.settle(recording), tracker.turns.end(stream.time)]
     stream.unmark(tracker.roster.clustering.embeddings)

@@ -21,7 +21,7 @@ from online_indexer.roster.live_labeller import LiveLabeller
 from online_indexer.roster.plda import Plda
 from online_indexer.roster.roster import Roster, SpeakerCluster
 from online_indexer.roster.segment_embedder import SecondView, SegmentEmbedder
-from online_indexer.roster.stream_embedder import Side, StreamEmbedder
+from online_indexer.roster.stream_embedder import Side, StreamEmbedder, for_sides
 from online_indexer.roster.tracker import SpeakerTracker
 from online_indexer.roster.turn_tracker import TurnTracker
 from online_indexer.runtime import state
@@ -94,7 +94,7 @@ def damaged() -> IndexerError:
 
 
 def _shared(engine: Engine) -> dict[str, object]:
-    return {"engine": engine, **engine.shared}
+    return {"engine": engine, "sides_tuning": for_sides(engine.tuning), **engine.shared}
 
 
 def _alike(saved: Any, fresh: Any) -> bool:

@@ -1,6 +1,8 @@
 """From a stream's channels to one run of embedded segments: each side has a front end, and all share one roster."""
 
 from collections.abc import Iterator
+from dataclasses import replace
+from functools import cache
 from itertools import chain
 from typing import Protocol
 
@@ -12,9 +14,11 @@ from online_indexer.frontend.sides import Separator
 from online_indexer.frontend.tdnn import STEP
 from online_indexer.roster.live_labeller import AHEAD
 from online_indexer.roster.segment_embedder import EmbeddedSegment, Observation, SegmentEmbedder
+from online_indexer.roster.tuning import Tuning
 from online_indexer.runtime.clock import FRAME, to_frames
 
 MARK = 4.0  # added to one dimension of the first view for each side but the first; voices are about 1 long
+SHARING_COST = 8.0  # log-odds against one more speaker on a side, beyond those in a mix: most sides hold one person
 REMEMBERED = 64  # of a side's latest segments, which a new one may be tied to
 SLIVER = 12  # frames; what is left of a segment that another side took is dropped if it is shorter
 
@@ -71,6 +75,11 @@ class StreamEmbedder:
     def time(self) -> float:
         """The seconds of stream that the hops so far have used, gaps included."""
         return self.conditioner.seconds + self.skipped
+
+    @property
+    def separate(self) -> bool:
+        """Whether there are several sides now."""
+        return any(not side.resting for side in self.others.values())
 
     def push(self, block: np.ndarray) -> Iterator[tuple[Observation, int]]:
         """For each hop that the block completes: what it brings, and the frame before which labels are due."""
@@ -163,6 +172,12 @@ class StreamEmbedder:
                     return None
                 segment = segment._replace(start=first, end=last, impure=True)
         return segment
+
+
+@cache
+def for_sides(tuning: Tuning) -> Tuning:
+    """What the clustering goes by while the sides are separate. Speakers of different sides never merge anyway."""
+    return replace(tuning, speaker_cost=tuning.speaker_cost + SHARING_COST)
 
 
 def mark(side: int, dimensions: int) -> np.ndarray:
