@@ -1,9 +1,19 @@
 """What lies under a folder, also through links to other folders."""
 
+import os
+from collections.abc import Sequence
 from pathlib import Path
 
 from online_indexer.audio.file import audio_files
 from online_indexer.library.archive import real_path
+from online_indexer.runtime.errors import IndexerError
+
+
+def given_paths(given: Sequence[Path | str]) -> list[Path]:
+    """An empty string, as from an unset variable, would mean the current folder."""
+    if not all(map(os.fspath, given)):
+        raise IndexerError("a path is empty: name a recording or a folder, or . for the current one")
+    return [Path(path) for path in given]
 
 
 def recordings_under(folder: Path) -> list[Path]:

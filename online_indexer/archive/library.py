@@ -1,17 +1,16 @@
 """The library as programs and the commands use it: enrolling, indexing and finding."""
 
 import math
-import os
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from online_indexer.archive.folders import recordings_under
+from online_indexer.archive.folders import given_paths, recordings_under
 from online_indexer.archive.scoring import DEFAULT, scorer
 from online_indexer.archive.search import Findings, search
 from online_indexer.engine import Engine, load_voices
-from online_indexer.library.archive import Archive, Entry, Stamp, index_fingerprint, real_path
+from online_indexer.library.archive import Archive, Entry, Stamp, real_path
 from online_indexer.library.database import library_path
 from online_indexer.library.hearing import Heard, hear_clip, together
 from online_indexer.library.people import Enrolment, People, Person, clean_name
@@ -51,10 +50,8 @@ class Library:
     ) -> None:
         """Without a path it is the user's own. Without an engine, `index` and `find` use the one that indexed most."""
         self.path = library_path(path)
-        self._engine, self._files = (
-            engine,
-            {"model": model, "segmenter": segmenter, "embedder": embedder, "tuning": tuning},
-        )
+        self._engine = engine
+        self._files = {"model": model, "segmenter": segmenter, "embedder": embedder, "tuning": tuning}
         self._people, self._archive = People(self.path), Archive(self.path)
         self._loaded: dict[str, VoiceModel] = {}
         Settings(engine or Settings.engine)  # an unknown engine is refused now
@@ -64,7 +61,7 @@ class Library:
 
     def check(self) -> None:
         """Raise now if the models do not load, or if the file exists and cannot be used."""
-        self._voices(self._settings())
+        self._voices(self._enrolling())
         if self.path.exists():
             self.people()
 
@@ -94,7 +91,7 @@ class Library:
                 raise IndexerError("a log goes with a file: give the path of the recording that it was made of")
             spans = logged_spans(log, speaker, audio[0], *spans[0])
         recordings = [(_title(each), speech_of(each, sample_rate, spans)) for each in audio]
-        settings = self._settings()
+        settings = self._enrolling()
         if not force:
             self._vet(name, recordings, settings)
         person = self._people.enrol(name, [speech for _, speech in recordings], self._voices(settings))
@@ -116,7 +113,7 @@ class Library:
 
     def refresh(self) -> int:
         """Store the voiceprints that this engine and model lack, and say how many."""
-        return self._people.refresh(self._voices(self._settings()))
+        return self._people.refresh(self._voices(self._enrolling()))
 
     def index(
         self,
@@ -129,24 +126,24 @@ class Library:
 
         After each recording, `progress` gets the outcome so far and the number of recordings that were due.
         """
-        from online_indexer.archive.indexing import index_recordings  # joblib is slow to import
+        from online_indexer.archive.indexing import index_recording, stamp_fingerprint
+        from online_indexer.archive.workers import attempts  # joblib is slow to import
 
         if jobs < 1:
             raise IndexerError(f"jobs must be 1 or more, not {jobs}")
         entries = self.recordings() if self.path.exists() else []
-        found = (file for path in _paths(paths) for file in (recordings_under(path) if path.is_dir() else [path]))
+        found = (file for path in given_paths(paths) for file in (recordings_under(path) if path.is_dir() else [path]))
         wanted = list(dict.fromkeys(map(real_path, found) if paths else (entry.path for entry in entries)))
         if not wanted:
             raise IndexerError("there is nothing to index: give recordings, or a folder that holds some")
-        settings = self._settings(self._archive.usual_engine() if entries else None)
-        voices = self._voices(settings, with_segmenter=True)
-        fingerprint = index_fingerprint(settings, voices.fingerprint)
-        stamps = {entry.path: entry.stamp for entry in entries if entry.engine == settings.engine}
+        engine = Engine.of(self._settings(self._archive.usual_engine() if entries else None))
+        fingerprint = stamp_fingerprint(engine)
+        stamps = {entry.path: entry.stamp for entry in entries if entry.engine == engine.name}
         due: list[Path] = []
         outcome = Indexed([], [], [], {})
         for path in wanted:
             (outcome.unchanged if _is_fresh(path, stamps.get(path), fingerprint) else due).append(path)
-        for index in index_recordings(due, settings, voices.fingerprint, jobs, scheduler):
+        for index in attempts(index_recording, due, engine, jobs, scheduler):
             if isinstance(index, IndexerError):
                 outcome.failed.append(index)
             else:
@@ -157,7 +154,7 @@ class Library:
             if progress:
                 progress(outcome, len(due))
         if self.path.exists():
-            self._people.refresh(voices)
+            self._people.refresh(engine.voices)
         return outcome
 
     def recordings(self) -> list[Entry]:
@@ -165,7 +162,7 @@ class Library:
 
     def remove(self, *paths: Path | str) -> int:
         """Erase the indexes of recordings, or of all under some folders, and say of how many. The audio is left."""
-        return self._archive.remove(_paths(paths))
+        return self._archive.remove(given_paths(paths))
 
     def find(
         self,
@@ -224,27 +221,22 @@ class Library:
             known.append(heard)
 
     def _settings(self, usual_engine: str | None = None) -> Settings:
-        """The paths are absolute, as workers may run in other folders."""
         model, segmenter, embedder, tuning = (path and Path(path).absolute() for path in self._files.values())
         engine = self._engine or usual_engine or Settings.engine
         return Settings(engine, model=model, segmenter=segmenter, embedder=embedder, tuning=tuning)
 
-    def _voices(self, settings: Settings, with_segmenter: bool = False) -> VoiceModel:
-        """Only indexing needs the segmenter. Loading it here shows a bad one once, and not for each recording."""
-        if with_segmenter or settings.engine not in self._loaded:
-            self._loaded[settings.engine] = Engine.of(settings).voices if with_segmenter else load_voices(settings)
+    def _enrolling(self) -> Settings:
+        """Without an engine it is the default one's, and a segmenter or an embedder is meant for the archive's."""
+        return self._settings() if self._engine else Settings(model=self._files["model"])
+
+    def _voices(self, settings: Settings) -> VoiceModel:
+        if settings.engine not in self._loaded:
+            self._loaded[settings.engine] = load_voices(settings)
         return self._loaded[settings.engine]
 
 
 def _title(audio: Audio) -> str:
     return str(audio) if isinstance(audio, str | Path) else "the audio"
-
-
-def _paths(given: Sequence[Path | str]) -> list[Path]:
-    """An empty string, as from an unset variable, would mean the current folder."""
-    if not all(map(os.fspath, given)):
-        raise IndexerError("a path is empty: name a recording or a folder, or . for the current one")
-    return [Path(path) for path in given]
 
 
 def _is_fresh(path: Path, stamp: Stamp | None, fingerprint: str) -> bool:

@@ -7,14 +7,16 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from online_indexer.cli.index import Jobs
 from online_indexer.cli.notes import note
-from online_indexer.cli.options import Embedder, Engine, Latency, MaxSpeakers, Model, Segmenter, Speakers
+from online_indexer.cli.options import with_settings
 from online_indexer.runtime.errors import IndexerError
 from online_indexer.runtime.settings import Settings
 
 _LABELS, _SCORING = "Labels", "Scoring"
 
 
+@with_settings
 def evaluate(
     folder: Annotated[Path, Argument(metavar="FOLDER", help="Recordings, their RTTMs and any UEMs, at any depth.")],
     reference: Annotated[
@@ -39,14 +41,12 @@ def evaluate(
         bool, Option("--skip-overlap", help="Leave overlapped speech unscored.", rich_help_panel=_SCORING)
     ] = False,
     as_json: Annotated[bool, Option("--json", help="Print JSON instead of a table.")] = False,
-    jobs: Annotated[int, Option("--jobs", metavar="N", min=1, help="Index this many recordings at once.")] = 1,
-    engine: Engine = Settings.engine,
-    latency: Latency = Settings.latency,
-    speakers: Speakers = None,
-    max_speakers: MaxSpeakers = None,
-    model: Model = None,
-    segmenter: Segmenter = None,
-    embedder: Embedder = None,
+    jobs: Jobs = 1,
+    offline: Annotated[
+        bool, Option("--offline", help="Score diarize, which has the whole recording.", rich_help_panel="Indexing")
+    ] = False,
+    *,
+    settings: Settings,
 ) -> None:
     """Score the indexer, or another system, on recordings that have reference labels."""
     from rich.console import Console
@@ -57,10 +57,11 @@ def evaluate(
     from online_indexer.evaluation.score import Result, Rules, score_turns
     from online_indexer.evaluation.scoreboard import as_record, as_table
 
-    settings = Settings(engine, latency, speakers, max_speakers, model, segmenter, embedder)
     rules = Rules(collar, skip_overlap)
-    if hypotheses and (save or settings != Settings(embedder=embedder)):
+    if hypotheses and (save or offline or settings != Settings()):
         raise IndexerError("with --hypotheses nothing is indexed: leave out --save and the options of indexing")
+    if offline and settings.latency != Settings.latency:
+        raise IndexerError("--offline has the whole recording, and so no latency: leave out --latency")
     if save and save.resolve().is_relative_to((reference or folder).resolve()):
         raise IndexerError(f"RTTMs under {reference or folder} are taken for references: --save them somewhere else")
     recordings, left_out = find_recordings(folder, reference, uem, hypotheses)
@@ -71,7 +72,7 @@ def evaluate(
             note(f"{name} has no hypothesis: all of its speech counts as missed")
         work = ((r.name, score_turns(answers.get(r.name, []), r.reference, r.uem, rules)) for r in recordings)
     else:
-        work = evaluate_recordings(recordings, jobs, rules, save, **vars(settings))
+        work = evaluate_recordings(recordings, jobs, rules, save, offline, **vars(settings))
     for audio in left_out:
         unlabelled = f"it has no RTTM{f', or is not in {uem}' if uem else ''}"
         note(f"{audio} is left out: {'the folder cannot be read' if audio.is_dir() else unlabelled}")

@@ -6,7 +6,7 @@ from typer import Argument, Exit, Option
 
 from online_indexer.cli.display import counted, progress_bar
 from online_indexer.cli.notes import note
-from online_indexer.cli.options import Embedder, LibraryPath, Model, Segmenter
+from online_indexer.cli.options import Embedder, LibraryPath, Model, Segmenter, TuningFile
 from online_indexer.runtime.settings import ENGINES
 
 ArchiveEngine = Annotated[
@@ -17,6 +17,8 @@ ArchiveEngine = Annotated[
         rich_help_panel="Indexing",
     ),
 ]
+Jobs = Annotated[int, Option("--jobs", metavar="N", min=1, help="Work on this many recordings at once.")]
+Scheduler = Annotated[str | None, Option("--scheduler", metavar="ADDRESS", help="Do the work on this Dask cluster.")]
 
 
 def index(
@@ -24,18 +26,19 @@ def index(
         list[str] | None,
         Argument(metavar="[PATH]...", help="Recordings and folders; by default, those indexed before."),
     ] = None,
-    jobs: Annotated[int, Option("--jobs", metavar="N", min=1, help="Index this many recordings at once.")] = 1,
-    scheduler: Annotated[str | None, Option(metavar="ADDRESS", help="Do the work on this Dask cluster.")] = None,
+    jobs: Jobs = 1,
+    scheduler: Scheduler = None,
     library: LibraryPath = None,
     engine: ArchiveEngine = None,
     model: Model = None,
     segmenter: Segmenter = None,
     embedder: Embedder = None,
+    tuning: TuningFile = None,
 ) -> None:
     """Index recordings for find. What is indexed already, and has not changed, is skipped."""
     from online_indexer.archive.library import Indexed, Library
 
-    archive, told = Library(library, engine, model=model, segmenter=segmenter, embedder=embedder), 0
+    archive, told = Library(library, engine, model=model, segmenter=segmenter, embedder=embedder, tuning=tuning), 0
     with progress_bar() as bar:
         task = bar.add_task("Indexing", total=None)
 

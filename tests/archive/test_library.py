@@ -9,6 +9,7 @@ import soundfile
 
 from online_indexer import Indexer, IndexerError
 from online_indexer.archive.library import Library
+from online_indexer.roster.tuning import Tuning, tuning_text
 from online_indexer.runtime.bundled import bundled
 from online_indexer.runtime.clock import RATE
 from tests.support.engines import demo_samples, engine_options, final_turns, index, segmenter_file
@@ -131,3 +132,24 @@ def test_a_mistyped_variable_is_named(tmp_path, monkeypatch):
     replay = "replay", save(tmp_path / "talk.wav", 1, 3), "--speed", "max"
     assert f"nobody will be recognised: ONLINE_INDEXER_LIBRARY is {tmp_path}/mistyped" in command(*replay).stderr
     assert "recognised" not in command(*replay, "--anonymous").stderr
+
+
+def test_another_tuning_makes_an_index_stale_and_leaves_it_searchable(library, tmp_path):
+    talk, tuning = save(tmp_path / "talk.wav", 13, 19), tmp_path / "tuning.json"
+    tuning.write_text(tuning_text(Tuning(bridge_seconds=0.3), "gmm"))
+    library.index(talk)
+    assert "Indexed 1 recording" in command("index", "--tuning", tuning, "--library", library.path).stdout
+    assert Library(library, tuning=tuning).index().unchanged == [talk]
+    assert library.find(like=talk).hits
+    tuning.write_text(tuning_text(Tuning(bridge_seconds=0.4), "gmm"))
+    assert Library(library, tuning=tuning).index().indexed == [talk]
+
+
+def test_an_embedder_goes_with_the_librarys_usual_engine(library, tmp_path):
+    talk, embedder = save(tmp_path / "talk.wav", 13, 19), engine_options("neural")["embedder"]
+    Library(library, "neural", embedder=embedder).index(talk)
+    Library(library, embedder=embedder).enroll("John", talk)
+    options = "--embedder", embedder, "--library", library.path
+    assert "1 unchanged" in command("index", *options).stdout
+    assert "talk.wav" in command("find", "John", *options).stdout
+    assert "is for the neural engine" in refusal("find", "John", "--engine", "gmm", *options)

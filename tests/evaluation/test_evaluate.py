@@ -1,13 +1,18 @@
 import json
 import shutil
+from dataclasses import replace
 
 import pytest
 import soundfile
 
+from online_indexer import Engine, diarize
 from online_indexer.evaluation.folder import evaluate_folder, find_recordings
 from online_indexer.evaluation.rttm import read_rttm
 from online_indexer.evaluation.score import score
+from online_indexer.roster.tuning import tuning_text
 from online_indexer.runtime.bundled import bundled
+from online_indexer.voices.model import Model
+from tests.support.engines import loaded
 from tests.support.meetings import assert_refused
 from tests.support.speech import command
 
@@ -100,3 +105,22 @@ def test_the_figures_equal_pyannotes(shared, collar, skip_overlap):
             (uem,) = load_uem(path).values() if (path := rttm.with_suffix(".uem")).exists() else [None]
             metric(reference, hypothesis, uem=uem)
         assert pooled["final"][name] == pytest.approx(100 * abs(metric), abs=1e-3)
+
+
+def test_offline_scores_what_diarize_says_with_the_given_tuning(folder, tmp_path):
+    tuning = tmp_path / "tuning.json"
+    tuning.write_text(tuning_text(replace(loaded("gmm").tuning, bridge_seconds=0.2), "gmm"))
+    record = json.loads(command("evaluate", folder, "--offline", "--tuning", tuning, "--json").stdout)
+    tuned, plain = (
+        score(read_rttm(folder / "a.v2.rttm"), diarize(folder / "a.v2.wav", engine).turns).der
+        for engine in (Engine(tuning=tuning), loaded("gmm"))
+    )
+    assert record["recordings"]["a.v2.wav"]["final"]["der"] == pytest.approx(tuned) != plain
+    assert record["pooled"]["live"] is None
+    assert_refused(command("evaluate", folder, "--offline", "--latency", 2), "leave out --latency")
+
+
+def test_the_engine_is_loaded_once(folder, monkeypatch):
+    loads, load = [], Model.load
+    monkeypatch.setattr(Model, "load", lambda path: loads.append(path) or load(path))
+    assert (len(evaluate_folder(folder)), len(loads)) == (2, 1)

@@ -1,0 +1,77 @@
+"""Working through recordings with one engine: on one core, on many, or on a Dask cluster."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
+from functools import lru_cache
+from pathlib import Path
+from typing import TypeVar
+
+from joblib import Parallel, delayed, parallel_config
+from threadpoolctl import threadpool_limits
+
+from online_indexer.engine import Engine
+from online_indexer.runtime.errors import IndexerError
+from online_indexer.runtime.extras import import_extra
+from online_indexer.runtime.settings import FILE_USERS, Settings
+
+CONNECTING = 5  # seconds
+
+_Item, _Result = TypeVar("_Item"), TypeVar("_Result")
+
+
+def in_this_process(count: int, jobs: int, scheduler: str | None) -> bool:
+    return not scheduler and min(jobs, count) in (0, 1)
+
+
+def attempts(
+    task: Callable[[_Item, Engine], _Result],
+    items: Sequence[_Item],
+    engine: Engine,
+    jobs: int = 1,
+    scheduler: str | None = None,
+    in_order: bool = False,
+) -> Iterator[_Result | IndexerError]:
+    """The task's result for each item, or why it has none. A worker loads the engine once, and may be in any folder."""
+    if in_this_process(len(items), jobs, scheduler):
+        yield from (_attempt(task, item, engine) for item in items)
+        return
+    files = {name: Path(path).absolute() for name in (*FILE_USERS, "tuning") if (path := vars(engine.settings)[name])}
+    recipe = replace(engine.settings, **files), engine.fingerprint  # type: ignore[arg-type]
+    with _workers(min(jobs, len(items)), scheduler):
+        work = (delayed(_attempt)(task, item, recipe) for item in items)
+        yield from Parallel(return_as="generator" if in_order else "generator_unordered", batch_size=1)(work)
+
+
+@contextmanager
+def _workers(jobs: int, scheduler: str | None) -> Iterator[None]:
+    with ExitStack() as stack:
+        if scheduler:
+            distributed = import_extra("distributed", "cluster", "--scheduler")
+            try:
+                client = stack.enter_context(distributed.Client(scheduler, timeout=CONNECTING))
+                client.wait_for_workers(1, timeout=CONNECTING)
+            except (OSError, ValueError) as error:
+                raise IndexerError(
+                    f"no Dask scheduler with a worker answers at {scheduler}: give its address as tcp://HOST:PORT"
+                ) from error
+        with parallel_config("dask", n_jobs=-1) if scheduler else parallel_config(n_jobs=jobs):
+            yield
+
+
+@lru_cache(maxsize=1)
+def _loaded(settings: Settings, fingerprint: str) -> Engine:
+    engine = Engine.of(settings)
+    if engine.fingerprint != fingerprint:
+        raise IndexerError("a worker has another model than this machine: give them all the same version and files")
+    return engine
+
+
+def _attempt(
+    task: Callable[[_Item, Engine], _Result], item: _Item, engine: Engine | tuple[Settings, str]
+) -> _Result | IndexerError:
+    try:
+        with threadpool_limits(1):  # so that every machine adds up in the same order
+            return task(item, engine if isinstance(engine, Engine) else _loaded(*engine))
+    except IndexerError as error:
+        return error

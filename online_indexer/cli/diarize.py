@@ -1,0 +1,186 @@
+"""`diarize`: who speaks when in finished recordings."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Exit, Option
+
+from online_indexer.cli.display import counted, progress_bar
+from online_indexer.cli.index import Jobs, Scheduler
+from online_indexer.cli.live import Rttm, Words
+from online_indexer.cli.names import Names
+from online_indexer.cli.notes import note
+from online_indexer.cli.options import (
+    Anonymous,
+    Channel,
+    Embedder,
+    Engine,
+    LibraryPath,
+    MaxSpeakers,
+    Model,
+    Segmenter,
+    Speakers,
+    TuningFile,
+)
+from online_indexer.cli.transcribe import AsrModel, Language, Transcribe
+from online_indexer.output.names import UNKNOWN
+from online_indexer.output.text import printable
+from online_indexer.output.timeline import Timeline
+from online_indexer.runtime.errors import IndexerError
+from online_indexer.runtime.settings import Settings
+from online_indexer.words import FILE_MODEL
+
+if TYPE_CHECKING:
+    from online_indexer.archive.results import Places
+    from online_indexer.cli.diarizing import Diarized, Diarizing
+
+_OUTPUTS = "Outputs (new files only)"
+
+
+def diarize(
+    paths: Annotated[list[str], Argument(metavar="PATH...", help="A recording; with --out, any files and folders.")],
+    log: Annotated[
+        Path | None, Option(metavar="FILE", help="Write the log, as JSON lines.", rich_help_panel=_OUTPUTS)
+    ] = None,
+    rttm: Rttm = None,
+    out: Annotated[
+        Path | None,
+        Option(metavar="FOLDER", help="Write NAME.jsonl and NAME.rttm of each new one.", rich_help_panel=_OUTPUTS),
+    ] = None,
+    jobs: Jobs = 1,
+    scheduler: Scheduler = None,
+    channel: Channel = None,
+    transcribe: Transcribe = False,
+    asr_model: AsrModel = None,
+    language: Language = None,
+    engine: Engine = Settings.engine,
+    speakers: Speakers = None,
+    max_speakers: MaxSpeakers = None,
+    model: Model = None,
+    segmenter: Segmenter = None,
+    embedder: Embedder = None,
+    tuning: TuningFile = None,
+    library: LibraryPath = None,
+    anonymous: Anonymous = False,
+) -> None:
+    """Tell who speaks when in finished recordings, with the whole of each in view."""
+    from online_indexer.archive.folders import given_paths
+    from online_indexer.archive.results import Places
+    from online_indexer.cli.diarizing import Diarizing
+
+    settings = Settings(engine, Settings.latency, speakers, max_speakers, model, segmenter, embedder, tuning)
+    given, known = given_paths(paths), Names(library, anonymous).known
+    asr_model = (asr_model or FILE_MODEL) if Words(transcribe, asr_model, language).wanted else None
+    if asr_model and Path(asr_model).is_dir():
+        asr_model = str(Path(asr_model).absolute())
+    task = Diarizing(settings, Path.cwd(), channel, known and known.absolute(), asr_model, language)
+    if out and (log or rttm):
+        raise IndexerError("--out names the logs and RTTMs itself: leave out --log and --rttm")
+    if Path("-") in (log, rttm, out):
+        raise IndexerError("an output needs a name: leave it out to have the turns on standard output")
+    if out:
+        _many(task, given, out, jobs, scheduler)
+    elif len(given) > 1 or given[0].is_dir():
+        raise IndexerError("several recordings need a folder for their results: add --out FOLDER")
+    else:
+        _one(task, Places(given[0], log, rttm), scheduler)
+
+
+def _one(task: "Diarizing", places: "Places", scheduler: str | None) -> None:
+    from rich.console import Console
+
+    from online_indexer.live.summary import summary
+
+    places.check_free()
+    (result,) = _saved(task, [places], 1, scheduler)
+    if isinstance(result, IndexerError):
+        raise result
+    timeline = Timeline(result.events)
+    if saved := [str(path) for path in (places.log, places.rttm) if path]:
+        Console(highlight=False).print(summary(timeline, saved))
+    elif not (timeline.turns or timeline.words):
+        note(f"{places.audio} holds no speech")
+    else:
+        print(*map(printable, _lines(timeline)), sep="\n")
+
+
+def _many(task: "Diarizing", paths: list[Path], out: Path, jobs: int, scheduler: str | None) -> None:
+    from tempfile import TemporaryFile
+
+    from online_indexer.archive.results import places_in
+
+    if not (everything := places_in(out, paths)):
+        raise IndexerError("there is nothing to diarize: give recordings, or a folder that holds some")
+    try:
+        out.mkdir(parents=True, exist_ok=True)
+        TemporaryFile(dir=out).close()
+    except OSError as error:
+        raise IndexerError(f"cannot write to {out} ({error.strerror}): choose another folder") from error
+    due, done, skipped, failed = [], 0, 0, 0
+    for places in everything:
+        try:
+            if earlier := places.earlier(task.settings.engine, task.options):
+                if task.asr_model and not (earlier.words or (earlier.start and earlier.start.settings.get("words"))):
+                    raise IndexerError(f"{places.log} has no words: add them with transcribe, or choose another --out")
+                places.complete(earlier)
+                skipped += 1
+            else:
+                due.append(places)
+        except IndexerError as error:
+            note(str(error))
+            failed += 1
+    for result in _saved(task, due, jobs, scheduler) if due else ():
+        if isinstance(result, IndexerError):
+            note(str(result))
+            failed += 1
+        else:
+            done += 1
+    print(printable(f"Diarized {counted(done, 'recording')} into {out}; {skipped:,} done before, {failed:,} failed"))
+    if failed:
+        raise Exit(1)
+
+
+def _saved(
+    task: "Diarizing", due: "list[Places]", jobs: int, scheduler: str | None
+) -> "Iterator[Diarized | IndexerError]":
+    """Each recording's result once it is written. A bad model, library or language is raised first, and once."""
+    from online_indexer import engine as engines
+    from online_indexer.archive.workers import attempts, in_this_process
+
+    engine, bar, finished = engines.Engine.of(task.settings), progress_bar(), 0
+    line = bar.add_task("Diarizing", total=len(due))
+    if in_this_process(len(due), jobs, scheduler):
+        task = replace(task, asr_threads=0, progress=lambda share: bar.update(line, completed=finished + share))
+    engine.enrolled(task.library)
+    if recogniser := task.recogniser:
+        recogniser.check_language(task.language)
+    with bar:
+        for result in attempts(task, due, engine, jobs, scheduler):
+            finished += 1
+            bar.update(line, completed=finished)
+            yield result if isinstance(result, IndexerError) else _written(result)
+
+
+def _written(result: "Diarized") -> "Diarized | IndexerError":
+    try:
+        result.places.write(result.events)
+    except IndexerError as error:
+        return error
+    if result.truncated:
+        note(f"{result.places.audio} is cut short: its first {Timeline(result.events).duration:.0f} s are diarized")
+    if result.damaged:
+        note(f"{result.places.audio} is damaged in places: any speech there is missed")
+    return result
+
+
+def _lines(timeline: Timeline) -> Iterator[str]:
+    """A line per turn or, with words, per sentence, in the columns of a live run."""
+    from online_indexer.output.transcript import paragraphs, sentences, spoken_words, text_of
+
+    spoken = [sentence for paragraph in paragraphs(spoken_words(timeline)) for sentence in sentences(paragraph)]
+    rows = [(each[0].start, each[-1].end, each[0].speaker, f": {text_of(each)}") for each in spoken]
+    for start, end, speaker, text in rows or [(turn.start, turn.end, turn.speaker, "") for turn in timeline.turns]:
+        who = " ".join(filter(None, [speaker or UNKNOWN, speaker and timeline.name_of(speaker)]))
+        yield f"{start:9.2f} {end:9.2f}  {who}{text}"
