@@ -1,13 +1,13 @@
 """Working through recordings with one engine: on one core, on many, or on a Dask cluster."""
 
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import ExitStack
 from dataclasses import replace
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import TypeVar
 
-from joblib import Parallel, delayed, parallel_config
+from joblib import Parallel, delayed
 from threadpoolctl import threadpool_limits
 
 from online_indexer.engine import Engine
@@ -17,7 +17,8 @@ from online_indexer.runtime.settings import FILE_USERS, Settings
 
 CONNECTING = 5  # seconds
 
-_Item, _Result = TypeVar("_Item"), TypeVar("_Result")
+_Item = TypeVar("_Item")
+_Result = TypeVar("_Result")
 
 
 def in_this_process(count: int, jobs: int, scheduler: str | None) -> bool:
@@ -38,25 +39,28 @@ def attempts(
         return
     files = {name: Path(path).absolute() for name in (*FILE_USERS, "tuning") if (path := vars(engine.settings)[name])}
     recipe = replace(engine.settings, **files), engine.fingerprint  # type: ignore[arg-type]
-    with _workers(min(jobs, len(items)), scheduler):
-        work = (delayed(_attempt)(task, item, recipe) for item in items)
-        yield from Parallel(return_as="generator" if in_order else "generator_unordered", batch_size=1)(work)
+    work = (partial(_attempt, task, item, recipe) for item in items)
+    if scheduler:
+        yield from _on_cluster(work, scheduler, in_order)
+    else:
+        order = "generator" if in_order else "generator_unordered"
+        yield from Parallel(min(jobs, len(items)), return_as=order, batch_size=1)(delayed(call)() for call in work)
 
 
-@contextmanager
-def _workers(jobs: int, scheduler: str | None) -> Iterator[None]:
+def _on_cluster(work: Iterable[Callable[[], _Result]], scheduler: str, in_order: bool) -> Iterator[_Result]:
+    """Not through joblib, which does the work itself if the cluster has only one thread."""
+    distributed = import_extra("distributed", "cluster", "--scheduler")
     with ExitStack() as stack:
-        if scheduler:
-            distributed = import_extra("distributed", "cluster", "--scheduler")
-            try:
-                client = stack.enter_context(distributed.Client(scheduler, timeout=CONNECTING))
-                client.wait_for_workers(1, timeout=CONNECTING)
-            except (OSError, ValueError) as error:
-                raise IndexerError(
-                    f"no Dask scheduler with a worker answers at {scheduler}: give its address as tcp://HOST:PORT"
-                ) from error
-        with parallel_config("dask", n_jobs=-1) if scheduler else parallel_config(n_jobs=jobs):
-            yield
+        try:
+            client = stack.enter_context(distributed.Client(scheduler, timeout=CONNECTING))
+            client.wait_for_workers(1, timeout=CONNECTING)
+        except (OSError, ValueError) as error:
+            raise IndexerError(
+                f"no Dask scheduler with a worker answers at {scheduler}: give its address as tcp://HOST:PORT"
+            ) from error
+        futures = (client.submit(call, pure=False) for call in work)
+        for future in list(futures) if in_order else distributed.as_completed(futures):
+            yield future.result()
 
 
 @lru_cache(maxsize=1)
