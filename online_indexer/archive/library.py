@@ -3,24 +3,28 @@
 import math
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
 from online_indexer.archive.folders import given_paths, recordings_under
+from online_indexer.archive.recurring import Recurring, appearances_of, identify, recurring, spoken_alone
 from online_indexer.archive.scoring import DEFAULT, scorer
-from online_indexer.archive.search import Findings, search
+from online_indexer.archive.search import Findings, search, why_left_out
 from online_indexer.engine import Engine, load_voices
 from online_indexer.library.archive import Archive, Entry, Stamp, real_path
 from online_indexer.library.database import library_path
 from online_indexer.library.hearing import Heard, hear_clip, together
 from online_indexer.library.people import Enrolment, People, Person, clean_name
-from online_indexer.library.speech import Audio, Speech, logged_spans, speech_of, stretch
+from online_indexer.library.speech import Audio, Speech, logged_spans, longest, read_speech, speech_of, stretch
+from online_indexer.roster.tuning import read_tuning
 from online_indexer.runtime.clock import RATE
 from online_indexer.runtime.errors import IndexerError
 from online_indexer.runtime.settings import Settings
 from online_indexer.voices.voice_model import VoiceModel
 
 LEAST_SOUGHT = 2.0  # seconds of speech to search with
+RECURRING_SOURCES, RECURRING_SECONDS = 4, 30.0  # the recordings that a recurring voice is enrolled from, and of each
 
 
 class Enrolled(NamedTuple):
@@ -74,14 +78,20 @@ class Library:
         end: float | None = None,
         log: Path | str | None = None,
         speaker: str | None = None,
+        recurring: str | None = None,
         force: bool = False,
     ) -> Enrolled:
         """Add the speech in some files or arrays to a person, who may be new. If any is refused, nothing is stored.
 
-        `start` and `end` take part of one recording, and `log` and `speaker` one speaker of it. Speech that sounds
-        like several people, or like someone else, is taken only with `force`.
+        `start` and `end` take part of one recording, and `log` and `speaker` one speaker of it. `recurring` takes
+        the voice of that ID instead of any audio. Speech that sounds like several people, or like someone else, is
+        taken only with `force`.
         """
         name, spans = clean_name(name), stretch(start, end)
+        if recurring is not None:
+            if audio or (log, speaker, start, end) != (None,) * 4:
+                raise IndexerError("--recurring finds the speech itself: give only the NAME with it")
+            return self._enrol_recurring(name, recurring, force)
         if (log is None) != (speaker is None):
             raise IndexerError("--log and --speaker go together, as in --log meeting.jsonl --speaker S2")
         if len(audio) != 1 and (log, start, end) != (None, None, None):
@@ -182,9 +192,7 @@ class Library:
             raise IndexerError("--start and --end take part of the --like clip: leave them out")
         if threshold is not None and math.isnan(threshold):
             raise IndexerError("--threshold must be a number")
-        if (usual := self._archive.usual_engine()) is None:
-            raise IndexerError(f"nothing is indexed in {self.path}: add recordings with `online-indexer index PATH`")
-        settings = self._settings(usual)
+        settings = self._searching()
         voices = self._voices(settings)
         if like is None:
             (target,) = self._people.heard(voices, name).values()
@@ -200,17 +208,58 @@ class Library:
             raise IndexerError(findings.why_left_out)
         return findings
 
+    def recurring(self) -> Recurring:
+        """The voices that speak in more than one indexed recording, whether or not they are enrolled."""
+        settings = self._searching()
+        voices = self._voices(settings)
+        found = recurring(self.path, settings.engine, voices, self._people.voiceprints(voices))
+        if not found.searched:
+            raise IndexerError(why_left_out(found.left_out, found.engine))
+        return found
+
+    def _enrol_recurring(self, name: str, voice: str, force: bool) -> Enrolled:
+        """From the sample's recording and the most typical others, as far as their files are as they were indexed."""
+        from online_indexer.archive.vetting import is_someone_else
+
+        speaker, engine = identify(self.path, voice)
+        if self._engine not in (None, engine):
+            raise IndexerError(f"{speaker.id} was found by the {engine} engine: leave out --engine")
+        voices = self._voices(self._settings(engine))
+        readable = (each for each in appearances_of(self.path, engine, voices, speaker) if each.file == "unchanged")
+        if not (sources := list(islice(readable, RECURRING_SOURCES))):
+            raise IndexerError(
+                f"enrolling needs the audio, and the recordings of {speaker.id}, such as {speaker.recording}, are "
+                "missing or have changed: put them back, or index them again"
+            )
+        clips = [
+            read_speech(Path(each.recording), longest(spoken_alone(self.path, each), RECURRING_SECONDS))
+            for each in sources
+        ]
+        if not force and (known := self._known(name, voices)):
+            heard = together(hear_clip(voices, clip.samples) for clip in clips)
+            if is_someone_else(voices, heard, together(known)):
+                raise IndexerError(
+                    f"{speaker.id} does not sound like the enrolled {name}: use another name, or insist with --force"
+                )
+        person = self._people.enrol(name, clips, voices)
+        self._people.refresh(voices)
+        return Enrolled(person, [each.recording for each, clip in zip(sources, clips, strict=True) if not clip.seconds])
+
+    def _known(self, name: str, voices: VoiceModel) -> list[Heard]:
+        """The evidence that is enrolled under a name, if any is."""
+        if self.path.exists() and any(person.name.casefold() == name.casefold() for person in self.people()):
+            return list(self._people.heard(voices, name).values())
+        return []
+
     def _vet(self, name: str, recordings: Sequence[tuple[str, Speech]], settings: Settings) -> None:
         """Each recording is compared with all that is enrolled under the name, and with the recordings before it."""
         from online_indexer.archive.vetting import is_several_people, is_someone_else
 
         voices = self._voices(settings)
-        known: list[Heard] = []
-        if self.path.exists() and any(person.name.casefold() == name.casefold() for person in self.people()):
-            known += self._people.heard(voices, name).values()
+        known, tuning = self._known(name, voices), settings.tuning if settings.engine == "gmm" else None
         whom = f"the enrolled {name}" if known else "the recordings before it"
         for title, speech in recordings:
-            if is_several_people(voices, speech.samples, settings.model):
+            if is_several_people(voices, speech.samples, settings.model, tuning):
                 raise IndexerError(
                     f"{title} sounds like several people: pick one with --start and --end, or with --log and "
                     "--speaker; or insist with --force"
@@ -225,12 +274,19 @@ class Library:
         engine = self._engine or usual_engine or Settings.engine
         return Settings(engine, model=model, segmenter=segmenter, embedder=embedder, tuning=tuning)
 
+    def _searching(self) -> Settings:
+        if (usual := self._archive.usual_engine()) is None:
+            raise IndexerError(f"nothing is indexed in {self.path}: add recordings with `online-indexer index PATH`")
+        return self._settings(usual)
+
     def _enrolling(self) -> Settings:
         """Without an engine it is the default one's, and a segmenter or an embedder is meant for the archive's."""
         return self._settings() if self._engine else Settings(model=self._files["model"])
 
     def _voices(self, settings: Settings) -> VoiceModel:
         if settings.engine not in self._loaded:
+            if settings.tuning:  # voiceprints do not depend on it, but a wrong one is refused as it is elsewhere
+                read_tuning(settings.tuning, settings.engine)
             self._loaded[settings.engine] = load_voices(settings)
         return self._loaded[settings.engine]
 

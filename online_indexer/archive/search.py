@@ -2,6 +2,7 @@
 
 import os
 from pathlib import Path
+from sqlite3 import Connection
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +15,7 @@ from online_indexer.runtime.clock import FRAME_RATE
 from online_indexer.voices.voiceprints import contested
 
 BATCH = 128  # speakers that are scored at once, few enough to stay in the processor's cache
+COMPARABLE = "engine = ? AND instr(fingerprint || '+', ? || '+') = 1"  # whichever segmenter follows the +
 
 
 class Hit(NamedTuple):
@@ -33,23 +35,30 @@ class Findings(NamedTuple):
 
     @property
     def why_left_out(self) -> str:
-        return (
-            f"{self.left_out:,} recording{'s' * (self.left_out != 1)} indexed by another engine or model cannot be "
-            f"searched: run `online-indexer index --engine {self.engine}` with this model"
-        )
+        return why_left_out(self.left_out, self.engine)
+
+
+def why_left_out(count: int, engine: str) -> str:
+    return (
+        f"{count:,} recording{'s' * (count != 1)} indexed by another engine or model cannot be "
+        f"searched: run `online-indexer index --engine {engine}` with this model"
+    )
+
+
+def count_recordings(database: Connection, engine: str, fingerprint: str) -> tuple[int, int]:
+    """All, and those that this engine and model have indexed."""
+    query = f"SELECT count(DISTINCT path), count(*) FILTER (WHERE {COMPARABLE}) FROM recordings"
+    return database.execute(query, [engine, fingerprint]).fetchone()
 
 
 def search(library: Path, engine: str, fingerprint: str, scorer: Scorer, threshold: float | None = None) -> Findings:
     """Every turn of each speaker who scores at least the threshold."""
     threshold = scorer.threshold if threshold is None else threshold
-    ours = "engine = ? AND instr(fingerprint || '+', ? || '+') = 1"  # whichever segmenter follows the +
     with transaction(library) as database:
-        total, searched = database.execute(
-            f"SELECT count(DISTINCT path), count(*) FILTER (WHERE {ours}) FROM recordings", [engine, fingerprint]
-        ).fetchone()
+        total, searched = count_recordings(database, engine, fingerprint)
         rows = database.execute(
             f"SELECT id, recording, {scorer.reads} FROM speakers WHERE +recording IN "  # + keeps to the file's order
-            f"(SELECT id FROM recordings WHERE {ours})",
+            f"(SELECT id FROM recordings WHERE {COMPARABLE})",
             [engine, fingerprint],
         )
         passed: dict[int, dict[int, float]] = {}

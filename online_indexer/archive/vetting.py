@@ -22,9 +22,11 @@ def shortfall(voices: VoiceModel, new: Heard, known: Heard) -> float:
     return voices.threshold - likeness(voices.voiceprint(*new)[None], voices.voiceprint(*known)[None]).item()
 
 
-def widest_shortfall(voices: VoiceModel, samples: np.ndarray, model: Path | str | None = None) -> float:
+def widest_shortfall(
+    voices: VoiceModel, samples: np.ndarray, model: Path | str | None = None, tuning: Path | str | None = None
+) -> float:
     """The largest shortfall between any two speakers whom `diarize` finds in 16 kHz samples; -inf with only one."""
-    timeline = diarize(samples, Engine(model=model))
+    timeline = diarize(samples, Engine(model=model, tuning=tuning))
     labels = list(timeline.totals)
     if len(labels) < 2:
         return -np.inf
@@ -34,8 +36,10 @@ def widest_shortfall(voices: VoiceModel, samples: np.ndarray, model: Path | str 
     return max((shortfall(voices, *pair) for pair in combinations(speakers, 2)), default=-np.inf)
 
 
-def is_several_people(voices: VoiceModel, samples: np.ndarray, model: Path | str | None = None) -> bool:
-    return widest_shortfall(voices, samples, model) > WITHIN_RECORDING
+def is_several_people(
+    voices: VoiceModel, samples: np.ndarray, model: Path | str | None = None, tuning: Path | str | None = None
+) -> bool:
+    return widest_shortfall(voices, samples, model, tuning) > WITHIN_RECORDING
 
 
 def is_someone_else(voices: VoiceModel, new: Heard, known: Heard) -> bool:

@@ -8,10 +8,10 @@ from typer import Argument, Option
 
 from online_indexer.cli.display import progress_bar
 from online_indexer.cli.notes import note
-from online_indexer.cli.options import Channel, Embedder, Engine, LibraryPath, Model
+from online_indexer.cli.options import Channel, Embedder, LibraryPath, Model, TuningFile
 from online_indexer.output.text import printable
 from online_indexer.runtime.errors import IndexerError
-from online_indexer.runtime.settings import Settings
+from online_indexer.runtime.settings import ENGINES, Settings
 
 if TYPE_CHECKING:
     import numpy as np
@@ -36,6 +36,9 @@ def enroll(
     speaker: Annotated[
         str | None, Option(metavar="S2|NAME", help="Who in that log this person is. The log gains the name.")
     ] = None,
+    recurring: Annotated[
+        str | None, Option(metavar="ID", help="A voice in the indexed recordings, as recurring lists it.")
+    ] = None,
     device: Annotated[str | None, Option(metavar="NAME|N", help="An input device, as devices lists it.")] = None,
     channel: Channel = None,
     force: Annotated[
@@ -43,21 +46,33 @@ def enroll(
         Option("--force", help="Take speech that sounds like several people or someone else, or is not the log's."),
     ] = False,
     library: LibraryPath = None,
-    engine: Engine = Settings.engine,
+    engine: Annotated[
+        str | None,
+        Option(
+            metavar="|".join(ENGINES),
+            help="By default gmm, or the one that found --recurring.",
+            rich_help_panel="Indexing",
+        ),
+    ] = None,
     model: Model = None,
     embedder: Embedder = None,
+    tuning: TuningFile = None,
 ) -> None:
     """Learn a voice, so that it is recognised and can be found. The speech is kept in the library."""
     from online_indexer.archive.library import Library
     from online_indexer.library.people import ADVISED, clean_name
     from online_indexer.library.speech import logged_spans, read_speech, stretch
 
-    name, known = clean_name(name), Library(library, engine, model=model, embedder=embedder)
+    if recurring is None:
+        engine = engine or Settings.engine
+    elif audio or device or channel:
+        raise IndexerError("--recurring finds the speech itself: give only the NAME with it")
+    name, known = clean_name(name), Library(library, engine, model=model, embedder=embedder, tuning=tuning)
     if audio and device:
         raise IndexerError("--device is for the microphone: leave it out, or give no AUDIO")
     sources: list[Audio] = list(audio or [])
     logged = None
-    if not audio and (log, speaker, start, end) == (None,) * 4:
+    if not audio and (log, speaker, start, end, recurring) == (None,) * 5:
         known.check()  # before anyone has to speak
         sources.append(_from_microphone(device, channel, ADVISED))
     elif audio and len(audio) == 1 and log and speaker:
@@ -66,7 +81,9 @@ def enroll(
         log = speaker = None  # the speech is cut already
     elif audio and channel:
         sources = [read_speech(path, stretch(start, end), channel) for path in audio]
-    person, left_out = known.enroll(name, *sources, start=start, end=end, log=log, speaker=speaker, force=force)
+    person, left_out = known.enroll(
+        name, *sources, start=start, end=end, log=log, speaker=speaker, recurring=recurring, force=force
+    )
     for path in left_out:
         note(f"{path} is left out: it holds no speech")
     print(f"Enrolled {person.name}, now from {person.seconds:.0f} s of speech, which is kept in {known.path}")

@@ -10,7 +10,7 @@ from online_indexer.cli.display import counted, print_table, timestamp
 from online_indexer.cli.enroll import From, To
 from online_indexer.cli.index import ArchiveEngine
 from online_indexer.cli.notes import note
-from online_indexer.cli.options import Embedder, LibraryPath, Model
+from online_indexer.cli.options import Embedder, LibraryPath, Model, TuningFile
 from online_indexer.cli.recordings import marked
 
 
@@ -28,11 +28,12 @@ def find(
     engine: ArchiveEngine = None,
     model: Model = None,
     embedder: Embedder = None,
+    tuning: TuningFile = None,
 ) -> None:
     """List a person's turns in the indexed recordings, best first."""
     from online_indexer.archive.library import Library
 
-    findings = Library(library, engine, model=model, embedder=embedder).find(
+    findings = Library(library, engine, model=model, embedder=embedder, tuning=tuning).find(
         name, like=like, start=start, end=end, metric=metric, threshold=threshold
     )
     hits = findings.hits

@@ -7,7 +7,7 @@ from typer import Argument, Context, Option, Typer
 
 from online_indexer.cli.display import counted, print_table
 from online_indexer.cli.notes import note
-from online_indexer.cli.options import Embedder, Engine, LibraryPath, Model
+from online_indexer.cli.options import Embedder, Engine, LibraryPath, Model, TuningFile
 from online_indexer.runtime.settings import Settings
 
 if TYPE_CHECKING:
@@ -70,11 +70,12 @@ def refresh(
     engine: Engine = Settings.engine,
     model: Model = None,
     embedder: Embedder = None,
+    tuning: TuningFile = None,
 ) -> None:
     """Store everyone's voiceprints for another engine or model, so that it starts faster."""
     from online_indexer.archive.library import Library
 
-    made = Library(library or context.obj, engine, model=model, embedder=embedder).refresh()
+    made = Library(library or context.obj, engine, model=model, embedder=embedder, tuning=tuning).refresh()
     print(f"Made {counted(made, 'voiceprint')}")
 
 

@@ -32,6 +32,11 @@ def dequantise(blobs: Sequence[bytes], shape: tuple[int, ...]) -> np.ndarray:
     return (rows["steps"] * rows["scale"][:, None]).reshape(len(blobs), *shape)
 
 
+def row_length(blob: bytes) -> int:
+    """Of a quantised vector."""
+    return len(blob) - _row(0).itemsize
+
+
 def to_flac(samples: np.ndarray) -> bytes:
     soundfile.write(buffer := io.BytesIO(), samples * (0.5 / np.abs(samples).max()), RATE, "PCM_16", format="FLAC")
     return buffer.getvalue()

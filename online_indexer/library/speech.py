@@ -78,6 +78,16 @@ def logged_spans(
     return [(max(first, start), min(last, end)) for first, last in spans if first < end and last > start]
 
 
+def longest(spans: Spans, seconds: float) -> Spans:
+    """The longest stretches, up to so many seconds in all, in order."""
+    taken = []
+    for start, end in sorted(spans, key=lambda span: span[0] - span[1]):
+        if seconds > 0:
+            taken.append((start, min(end, start + seconds)))
+        seconds -= end - start
+    return sorted(taken)
+
+
 def read_speech(path: Path, spans: Spans = ((0, math.inf),), channel: int | None = None) -> Speech:
     """The speech within the given stretches of a recording, which are in order."""
     with AudioFile(path, channel) as audio:

@@ -1,0 +1,40 @@
+"""`recurring`: the voices that speak in more than one indexed recording."""
+
+import json
+from typing import Annotated
+
+from typer import Option
+
+from online_indexer.cli.display import counted, print_table, timestamp
+from online_indexer.cli.index import ArchiveEngine
+from online_indexer.cli.notes import note
+from online_indexer.cli.options import Embedder, LibraryPath, Model, TuningFile
+from online_indexer.cli.recordings import marked
+
+
+def recurring(
+    as_json: Annotated[bool, Option("--json", help="Print a line of JSON for each voice.")] = False,
+    library: LibraryPath = None,
+    engine: ArchiveEngine = None,
+    model: Model = None,
+    embedder: Embedder = None,
+    tuning: TuningFile = None,
+) -> None:
+    """List the voices that speak in more than one indexed recording. Name one with enroll NAME --recurring ID."""
+    from online_indexer.archive.library import Library
+    from online_indexer.archive.search import why_left_out
+
+    found = Library(library, engine, model=model, embedder=embedder, tuning=tuning).recurring()
+    if found.left_out:
+        note(why_left_out(found.left_out, found.engine))
+    if as_json:
+        for voice in found.voices:
+            print(json.dumps(voice._asdict() | {"sample": voice.sample._asdict()}))
+    elif found.voices:
+        rows = (
+            (id_, len(paths), timestamp(seconds), name or "", timestamp(start), marked(path, state))
+            for id_, seconds, paths, (path, start, _, state), name in found.voices
+        )
+        print_table(["ID", "Recordings", "Speech", "Name", "Hear at", "In"], rows)
+    else:
+        note(f"no voice recurs in {counted(found.searched, 'recording')}")
