@@ -4,7 +4,6 @@ import errno
 import os
 import sys
 from importlib import import_module
-from importlib.util import find_spec
 from typing import Annotated, NoReturn
 
 import typer
@@ -57,8 +56,6 @@ def _app(word: str) -> typer.Typer:
     app.callback()(_root)
     for name in [word] if word in COMMANDS else COMMANDS:
         module = f"{__name__}.{'live' if name in LIVE_COMMANDS else name}"
-        if not find_spec(module):
-            continue
         command = getattr(import_module(module), name)
         if isinstance(command, typer.Typer):
             app.add_typer(command)
