@@ -10,6 +10,7 @@ import soundfile
 from benchmarks.material import AUDIO, EMBEDDER, HOLD_OUT, cached, surroundings
 from online_indexer import Engine
 from online_indexer.archive.indexing import index_recording
+from online_indexer.archive.workers import attempts
 from online_indexer.library.archive import Index
 from online_indexer.runtime.clock import FRAME, RATE, to_frames
 from online_indexer.training.corpus import read_talker, speaker_folders
@@ -53,11 +54,12 @@ def load_engine(name: str) -> Engine:
     return Engine(name, embedder=EMBEDDER if name == "neural" else None)
 
 
-def episodes(engine: Engine, part: str, seed: int, count: int = 30) -> list[Episode]:
+def episodes(engine: Engine, part: str, seed: int, jobs: int = 1, count: int = 30) -> list[Episode]:
     """Indexed as `index` does it."""
-    made = []
+    talks = conversations(part, seed, count)
     with TemporaryDirectory() as folder:
-        for number, talk in enumerate(conversations(part, seed, count)):
-            soundfile.write(path := Path(folder, f"{number:02}.wav"), talk.samples, RATE, "FLOAT")
-            made.append(Episode(index_recording(path, engine), talk.turns))
-    return made
+        paths = [Path(folder, f"{number:02}.wav") for number in range(count)]
+        for path, talk in zip(paths, talks, strict=True):
+            soundfile.write(path, talk.samples, RATE, "FLOAT")
+        indexes = attempts(index_recording, paths, engine, jobs, in_order=True)
+        return [Episode(index, talk.turns) for index, talk in zip(indexes, talks, strict=True)]

@@ -1,6 +1,6 @@
 """How well `recurring` finds the people of a simulated podcast, and how long it takes over 10,000 recordings.
 
-python -m benchmarks.recurring [--engine NAME] [--part test|train] [--seed N] [--only accuracy|speed]
+python -m benchmarks.recurring [--engine NAME] [--part test|train] [--seed N] [--jobs N] [--only accuracy|speed]
 
 The constants of `archive.linking` were chosen with `--part train` and the seeds 1 and 2.
 """
@@ -9,7 +9,7 @@ import argparse
 import os
 import subprocess
 import sys
-from collections import Counter
+from collections import Counter, defaultdict
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -40,24 +40,31 @@ def agreement(truth: list, found: list) -> tuple[float, float, float, float]:
 
 
 def accuracy(engine: Engine, podcast: list[Episode], library: Path) -> list:
-    """An item is a person in an episode. It belongs to the indexed speaker who has most of their speech there."""
+    """An item is a person in an episode. It belongs to the indexed speaker who has most of their speech there.
+
+    With true links, each indexed speaker goes to the person who is most of them: what is left is the diarizer's error.
+    """
     Archive(library).add(*(episode.indexed for episode in podcast))
     with transaction(library) as database:
         speakers, prints = read_speakers(database, engine.name, engine.voices.fingerprint)
     groups = grouped(speakers, prints, engine.voices.threshold)
     voices = {each.row: -number for number, group in enumerate(groups) for each in group.appearances}
-    truth, found = [], []
+    truth, found, rows, mostly = [], [], [], defaultdict(Counter)
     for indexed, reference in podcast:
         for person in sorted({name for *_, name in reference}):
             shared: Counter = Counter()
             for speaker in (each for each in speakers if each.recording == str(indexed.path)):
                 for start, end, _ in (span for span in reference if span[2] == person):
                     shared[speaker.row] += np.diff((speaker.turns / FRAME_RATE).clip(start, end)).sum()
+            for row, seconds in shared.items():
+                mostly[row][person] = seconds
             truth.append(person)
             row = next((row for row, seconds in shared.most_common(1) if seconds), None)
             found.append(f"missed {len(truth)}" if row is None else str(voices.get(row, row)))
+            rows.append(row or -len(truth))
+    ideal = agreement(truth, [mostly[row].most_common(1)[0][0] if row > 0 else str(row) for row in rows])[2]
     recur = sum(count > 1 for count in Counter(truth).values())
-    return [engine.name, *agreement(truth, found), recur, len(groups)]
+    return [engine.name, *agreement(truth, found), ideal, recur, len(groups)]
 
 
 def speed(engine: Engine, library: Path) -> list:
@@ -94,14 +101,27 @@ def main() -> None:
     parser.add_argument("--engine", action="append", choices=["gmm", "hybrid", "neural"])
     parser.add_argument("--part", default="test", choices=["test", "train"])
     parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--jobs", type=int, default=1)
     parser.add_argument("--only", choices=["accuracy", "speed"])
     options = parser.parse_args()
     engines = [load_engine(name) for name in options.engine or ("gmm", "neural")]
     with TemporaryDirectory() as folder:
         if options.only != "speed":
             table(
-                ["Engine", "Precision", "Recall", "Pairwise F", "B-cubed F", "People who recur", "Voices listed"],
-                (accuracy(e, episodes(e, options.part, options.seed), Path(folder, e.name)) for e in engines),
+                [
+                    "Engine",
+                    "Precision",
+                    "Recall",
+                    "Pairwise F",
+                    "B-cubed F",
+                    "F with true links",
+                    "People who recur",
+                    "Voices listed",
+                ],
+                (
+                    accuracy(e, episodes(e, options.part, options.seed, options.jobs), Path(folder, e.name))
+                    for e in engines
+                ),
             )
         if options.only != "accuracy":
             table(
