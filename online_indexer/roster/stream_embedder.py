@@ -17,7 +17,7 @@ from online_indexer.roster.segment_embedder import EmbeddedSegment, Observation,
 from online_indexer.roster.tuning import Tuning
 from online_indexer.runtime.clock import FRAME, to_frames
 
-MARK = 4.0  # added to one dimension of the first view for each side but the first; voices are about 1 long
+MARK = 12.0  # added to one dimension of the first view for each side but the first; voices are about 1 long
 SHARING_COST = 8.0  # log-odds against one more speaker on a side, beyond those in a mix: most sides hold one person
 NEWCOMER_COST = 32.0  # the same for a live label, which has only a moment of speech to go by
 REMEMBERED = 64  # of a side's latest segments, which a new one may be tied to
