@@ -22,6 +22,8 @@ from online_indexer.voices.gmm_voices import GmmVoices
 from online_indexer.voices.model import Model
 from online_indexer.voices.voice_model import VoiceModel
 
+LONGEST_HOP = 0.5  # seconds between two steps of a live stream
+
 
 class Engine:
     """A segmenter and a voice model, with the tuning that suits them."""
@@ -70,9 +72,8 @@ class Engine:
 
     def front_end(self, latency: float) -> SegmentEmbedder:
         """The state that takes one stream from samples to embedded segments."""
-        segmenter: Segmenter = (
-            NeuralSegmenter(self._segmentation, hop=min(latency / 2, 0.5)) if self._segmentation else GlrSegmenter()
-        )
+        hop = min(latency / 2, LONGEST_HOP)
+        segmenter: Segmenter = NeuralSegmenter(self._segmentation, hop) if self._segmentation else GlrSegmenter(hop)
         return SegmentEmbedder(FrameBuffer(self.networks, keep_samples=self.name != "gmm"), segmenter, self.voices)
 
 

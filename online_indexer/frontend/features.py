@@ -43,17 +43,23 @@ def _harmonic_sieves() -> np.ndarray:
     return (combs / np.linalg.norm(combs.clip(0), axis=0)).astype(np.float32)
 
 
-_TAPER = np.hanning(WINDOW + 2)[1:-1].astype(np.float32)
+_TAPER = np.hanning(WINDOW + 2)[1:-1].astype(np.float32) * FFT_SIZE**0.5  # which undoes the FFT's norm
 _FILTERS, _SIEVES = _mel_filters(), _harmonic_sieves()
 COSINES = np.cos(np.outer(np.arange(BANDS) + 0.5, np.arange(FINE)) * np.pi / BANDS)  # the orthonormal DCT
 COSINES = (COSINES / np.linalg.norm(COSINES, axis=0)).astype(np.float32)
 
 
+def _power(windows: np.ndarray) -> np.ndarray:
+    """The power spectra of (frames, WINDOW) samples. NumPy stays in float32 only with a norm, and pads slowly."""
+    padded = np.zeros((len(windows), FFT_SIZE), np.float32)
+    np.multiply(windows, _TAPER, out=padded[:, :WINDOW])
+    return np.square(np.abs(fft.rfft(padded, norm="ortho")))
+
+
 def mel_power(samples: np.ndarray) -> np.ndarray:
     """The mel spectrum of a whole clip, as the stream would measure it; (len(samples) // FRAME, BANDS)."""
     padded = np.pad(samples.astype(np.float32, copy=False), (WINDOW - FRAME) // 2)
-    spectra = fft.rfft(np.lib.stride_tricks.sliding_window_view(padded, WINDOW)[::FRAME] * _TAPER, FFT_SIZE)
-    return (spectra.real**2 + spectra.imag**2) @ _FILTERS
+    return _power(np.lib.stride_tricks.sliding_window_view(padded, WINDOW)[::FRAME]) @ _FILTERS
 
 
 def log_mel(bands: np.ndarray) -> np.ndarray:
@@ -63,7 +69,7 @@ def log_mel(bands: np.ndarray) -> np.ndarray:
 
 def _measure(windows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Of (frames, WINDOW) samples: cepstra, log pitch and harmonicity, side by side; and the log mel spectrum."""
-    power = np.abs(fft.rfft(windows * _TAPER, FFT_SIZE)) ** 2
+    power = _power(windows)
     bands = log_mel(product(power, _FILTERS))
     peaks = np.sqrt(np.sqrt(power[:, : len(_SIEVES)]))
     fit = product(peaks, _SIEVES)

@@ -13,6 +13,7 @@ from online_indexer.runtime.clock import FRAME_RATE
 from online_indexer.runtime.products import product
 from online_indexer.segmentation.segment import Change
 
+POW, PRI, CAP = 5, 2, 0.27
 PAUSE_SECONDS = 0.3  # the unit in which a pause weakens a tie
 
 
@@ -114,7 +115,7 @@ class Clustering:
             self.plda.squared_distances(points, centroids.points) * (np.maximum(centroids.seconds, rest) / rest) ** 2
         )
         ratios = self.plda.log_likelihood_ratios(squared, self.plda.noise(seconds)[:, None] + self.plda.noise(rest))
-        return np.where(rest > 1e-2, ratios * self.tuning.assignment_scale / 20, 0)
+        return np.where(rest > 1e-2, ratios, 0)
 
     def row_log_likelihoods(self, first: int) -> np.ndarray:
         learnt = self.responsibilities[first:] * self.weights[first:, None]
@@ -145,10 +146,27 @@ class Clustering:
         usual = self.modulations.mean()
         modulations = (self.weights * (self.modulations - usual)) @ responsibilities / (seconds - 1 + 1e-6)
         mismatch = self.tuning.modulation_variance * np.subtract.outer(modulations, modulations) ** 2
+        mismatch += self.tuning.cohesion_variance * self._cohesion(responsibilities) ** 2
+        shares = self.centroids.seconds / self.centroids.seconds.sum()
+        mismatch += (
+            self.tuning.spread_share
+            * (shares @ shares)
+            * shares
+            @ self.plda.cluster_distances(self.centroids.points)
+            @ shares
+            / 2
+        )
         gains = self.plda.log_likelihood_ratios(squared, noise[:, None] + noise + mismatch) + self.tuning.speaker_cost
-        gains += self.tuning.cohesion_seconds * self.ties.between(responsibilities) / np.minimum.outer(seconds, seconds)
         np.fill_diagonal(gains, -np.inf)
         return gains
+
+    def _cohesion(self, responsibilities: np.ndarray) -> np.ndarray:
+        earlier, later = self.ties.ends
+        strengths = (self.ties.log_odds / self.tuning.stay_log_odds).clip(-1, 1) ** POW
+        links = (responsibilities[earlier].T * strengths) @ responsibilities[later]
+        links += links.T
+        own = links.diagonal().clip(0)
+        return (links / (np.abs(links) + np.minimum.outer(own, own) + PRI)).clip(0, CAP)
 
     def found(self, members: np.ndarray) -> None:
         """Add a speaker, who takes the given share of each row."""
@@ -169,7 +187,7 @@ class Clustering:
     def retire(self, count: int) -> None:
         """Drop the first rows. Their speakers keep what they learnt from them."""
         retired = self.sums(count)
-        retired /= np.maximum(retired[:, -1:] / self.tuning.memory_seconds, 1)
+        retired /= np.maximum(retired[:, -1:] / self.tuning.saturation_seconds, 1)
         self.embeddings, self.points, self.spans = self.embeddings[count:], self.points[count:], self.spans[count:]
         self.seconds, self.weights, self.ties = self.seconds[count:], self.weights[count:], self.ties.since(count)
         self.modulations, self.first_id = self.modulations[count:], self.first_id + count

@@ -20,7 +20,7 @@ LEAST_SECONDS = 0.6  # of speech; a whole stream with less has no speaker
 # These only bound the work:
 REVISION_SECONDS, REVISION_SHARE = 1.5, 0.02  # of new speech between two revisions, and of all that is revisable
 REVISABLE, RETIRED_AT_ONCE = 512, 128  # segments: about six minutes of speech, and a quarter of that
-PROMISE = 10.0  # log-odds by which a candidate may fall short before its first update
+PROMISE = 20.0  # log-odds by which a candidate may fall short before its first update
 ITERATIONS = 3  # variational updates in which a candidate must stay distinct
 
 

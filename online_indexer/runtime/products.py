@@ -2,7 +2,7 @@
 
 import numpy as np
 
-ONE_THREAD = 2**18  # multiplications up to which BLAS wakes no other thread
+ONE_THREAD = 2**19 - 1  # multiplications up to which BLAS wakes no other thread
 
 
 def product(left: np.ndarray, right: np.ndarray) -> np.ndarray:

@@ -24,10 +24,10 @@ CONTRAST = 12  # on each side of a cut
 class GlrSegmenter:
     """The networks place the cuts. The GLR needs two seconds of what follows, so it reports its changes afterwards."""
 
-    hop, offline_hop = 0.25, 1.0
+    offline_hop = 1.0
 
-    def __init__(self, threshold: float = THRESHOLD) -> None:
-        self.change_threshold = threshold
+    def __init__(self, hop: float, threshold: float = THRESHOLD) -> None:
+        self.hop, self.change_threshold = hop, threshold
         self._detector = ChangeDetector(BLOCK, BLOCKS_PER_WINDOW)
         self._compared = np.empty(0, int)  # the last frames that the detector was given
         self._given = 0  # how many it was given in all

@@ -36,8 +36,7 @@ def fit_activity_network(
         rows[..., -1] += 0.4 * torch.randn(BATCH, 1)
         counts = torch.from_numpy(speakers[chosen, start : start + CROP]).view(BATCH, -1, STEP)
         speech, overlap = ((counts > least).float().mean(dim=2) for least in (0, 1))
-        with torch.autocast("cpu", torch.bfloat16):
-            odds = network(rows.bfloat16())
+        odds = network(rows)
         heads = zip(odds.unbind(dim=2), (speech, speech, overlap), (EARLY, LATE, LATE), strict=True)
         return torch.stack(
             [functional.binary_cross_entropy_with_logits(own[:, lag:], truth[:, :-lag]) for own, truth, lag in heads]

@@ -39,8 +39,7 @@ def fit_speaker_network(
         who = rng.choice(len(voices), BATCH // length, p=odds)
         speech = _crops(rng, voices.reshape(-1, *voices.shape[2:]), length, who * voices.shape[1], voices.shape[1])
         noise = _crops(rng, noises, length, np.zeros_like(who), len(noises))
-        with torch.autocast("cpu", torch.bfloat16):
-            embeddings = network(_inputs(_degraded(speech.exp_(), noise)).bfloat16(), pooled=True)
+        embeddings = network(_inputs(_degraded(speech.exp_(), noise)), pooled=True)
         cosines, targets = functional.normalize(embeddings) @ functional.normalize(centres).T, torch.from_numpy(who)
         margins = torch.full((len(who), 1), -MARGIN * min(3 * done, 1) * min(length / 160, 1))
         return functional.cross_entropy(SCALE * cosines.scatter_add(1, targets[:, None], margins), targets)

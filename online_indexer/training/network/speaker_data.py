@@ -13,7 +13,7 @@ from online_indexer.training.simulator import Talker
 SPEEDS = (0.84, 0.92, 1.0, 1.09, 1.18)  # each makes another voice of a talker
 TAKE = to_frames(7)  # that share a room, a pitch and a codec
 TAKES = 12  # of each voice
-REVERBERANT, CODED = 0.6, 0.25  # shares of the takes
+REVERBERANT, CODED = 0.6, 0.3  # shares of the takes
 PITCH_SPREAD = 0.06  # people in talk move their pitch more than readers do
 ENVELOPE = COSINES[:, :16] @ COSINES[:, :16].T
 

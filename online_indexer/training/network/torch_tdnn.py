@@ -7,6 +7,7 @@ import torch
 from torch import nn
 
 from online_indexer.frontend.tdnn import Layer, Tdnn
+from online_indexer.training.network.muon import Muon
 
 LEARNING_RATE, WEIGHT_DECAY = 6e-3, 0.06
 WARM_UP, COOL_DOWN = 0.03, 0.7  # shares of the steps over which the rate rises from zero, and falls to it
@@ -63,7 +64,7 @@ def minimise(
     matrices = list(network.linears[:-1].parameters())
     rest = [*network.linears[-1].parameters(), *network.norms.parameters(), *extra]
     optimisers = (
-        torch.optim.Muon(matrices, weight_decay=WEIGHT_DECAY, adjust_lr_fn="match_rms_adamw"),
+        Muon(matrices, WEIGHT_DECAY),
         torch.optim.AdamW(rest, weight_decay=WEIGHT_DECAY / 4, fused=True),
     )
     for step in track:
