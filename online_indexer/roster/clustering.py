@@ -13,8 +13,8 @@ from online_indexer.runtime.clock import FRAME_RATE
 from online_indexer.runtime.products import product
 from online_indexer.segmentation.segment import Change
 
-POW, PRI, CAP = 5, 2, 0.27
 PAUSE_SECONDS = 0.3  # the unit in which a pause weakens a tie
+UNRELATED = 2.0  # the squared distance between two voices at right angles
 
 
 class Centroids(NamedTuple):
@@ -139,34 +139,24 @@ class Clustering:
     def merge_gains(self, centroids: Centroids, responsibilities: np.ndarray) -> np.ndarray:
         """The log-odds that each two clusters are one speaker; (clusters, clusters), with −∞ on the diagonal.
 
-        To the voices' evidence it adds the cost of one more speaker, and the ties that parting the two would cut.
+        One person's clusters lie further apart than their noise explains if they were heard in unlike conditions, if
+        they take turns within a breath, and in a recording that spreads all voices wide. Each adds to the variance.
         """
-        noise, seconds = self.plda.noise(centroids.seconds), self.weights @ responsibilities + 1
-        squared = self.plda.cluster_distances(centroids.points)
-        usual = self.modulations.mean()
-        modulations = (self.weights * (self.modulations - usual)) @ responsibilities / (seconds - 1 + 1e-6)
-        mismatch = self.tuning.modulation_variance * np.subtract.outer(modulations, modulations) ** 2
-        mismatch += self.tuning.cohesion_variance * self._cohesion(responsibilities) ** 2
-        shares = self.centroids.seconds / self.centroids.seconds.sum()
-        mismatch += (
-            self.tuning.spread_share
-            * (shares @ shares)
-            * shares
-            @ self.plda.cluster_distances(self.centroids.points)
-            @ shares
-            / 2
-        )
-        gains = self.plda.log_likelihood_ratios(squared, noise[:, None] + noise + mismatch) + self.tuning.speaker_cost
+        tuning, noise = self.tuning, self.plda.noise(centroids.seconds)
+        unusual = self.weights * (self.modulations - self.modulations.mean())
+        modulations = unusual @ responsibilities / (self.weights @ responsibilities + 1e-2)
+        variances = noise[:, None] + noise + tuning.spread_share * self._spread()
+        variances += tuning.modulation_variance * np.subtract.outer(modulations, modulations) ** 2
+        variances += tuning.cohesion_variance * self.ties.cohesion(responsibilities, tuning.stay_log_odds) ** 2
+        gains = self.plda.log_likelihood_ratios(self.plda.cluster_distances(centroids.points), variances)
         np.fill_diagonal(gains, -np.inf)
-        return gains
+        return gains + tuning.speaker_cost
 
-    def _cohesion(self, responsibilities: np.ndarray) -> np.ndarray:
-        earlier, later = self.ties.ends
-        strengths = (self.ties.log_odds / self.tuning.stay_log_odds).clip(-1, 1) ** POW
-        links = (responsibilities[earlier].T * strengths) @ responsibilities[later]
-        links += links.T
-        own = links.diagonal().clip(0)
-        return (links / (np.abs(links) + np.minimum.outer(own, own) + PRI)).clip(0, CAP)
+    def _spread(self) -> float:
+        """The variance of the speakers' voices, over their effective number."""
+        points, seconds = self.centroids
+        shares = seconds / seconds.sum()
+        return float(shares @ self.plda.cluster_distances(points).clip(0, UNRELATED) @ shares / 2 * (shares @ shares))
 
     def found(self, members: np.ndarray) -> None:
         """Add a speaker, who takes the given share of each row."""

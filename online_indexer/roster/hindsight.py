@@ -64,6 +64,6 @@ def _place_changes(clustering: Clustering, frames: list[np.ndarray]) -> None:
     origins = spans[:, 0].copy()
     for row in np.flatnonzero((speakers[:-1] != speakers[1:]) & (spans[:-1, 1] == spans[1:, 0])).tolist():
         leads = (np.concatenate(frames[row : row + 2]) @ (voices[speakers[row]] - voices[speakers[row + 1]])).cumsum()
-        first = (spans[row, 0] - origins[row]) // STEP + LEAST_STEPS
+        first = max(spans[row, 0] - origins[row], 0) // STEP + LEAST_STEPS
         if first < len(leads) - LEAST_STEPS:
             spans[row, 1] = spans[row + 1, 0] = origins[row] + STEP * (first + 1 + leads[first:-LEAST_STEPS].argmax())

@@ -10,6 +10,7 @@ import numpy as np
 
 ROUNDS = 4
 FLOOR = -25.0  # log-odds against a speaker, below which a segment's evidence counts no more
+MOST_COHESION = 0.27  # two people who answer each other without a pause reach this too
 
 
 class Ties(NamedTuple):
@@ -24,10 +25,16 @@ class Ties(NamedTuple):
     def joined(self, other: "Ties") -> "Ties":
         return Ties(np.concatenate([self.ends, other.ends], axis=1), np.concatenate([self.log_odds, other.log_odds]))
 
-    def between(self, responsibilities: np.ndarray) -> np.ndarray:
-        """The expected sum of the log-odds of the ties between each two speakers; (speakers, speakers)."""
-        sums = (responsibilities[self.ends[0]].T * self.log_odds) @ responsibilities[self.ends[1]]
-        return sums + sums.T
+    def cohesion(self, responsibilities: np.ndarray, unbroken: float) -> np.ndarray:
+        """For each two clusters, the share of the smaller one's ties that lead to the other; (clusters, clusters).
+
+        Only ties near the log-odds of `unbroken` speech count, and those across a change count against it.
+        """
+        strengths = (self.log_odds / unbroken).clip(-1, 1) ** 5
+        links = (responsibilities[self.ends[0]].T * strengths) @ responsibilities[self.ends[1]]
+        links += links.T
+        own = links.diagonal().clip(0) + 2  # Laplace's rule
+        return (links / (np.abs(links) + np.minimum.outer(own, own))).clip(0, MOST_COHESION)
 
     def marginals(self, log_likelihoods: np.ndarray, priors: np.ndarray) -> np.ndarray:
         """The posterior of each segment's speaker; (segments, speakers). `priors` says who takes over at a change."""
