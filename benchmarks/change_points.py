@@ -3,6 +3,7 @@
 python -m benchmarks.change_points
 """
 
+from functools import partial
 from unittest.mock import patch
 
 import numpy as np
@@ -16,7 +17,7 @@ from online_indexer.segmentation.glr import ChangeDetector
 from online_indexer.segmentation.glr_segmenter import BLOCK, BLOCKS_PER_WINDOW, COMPARED, GlrSegmenter
 from online_indexer.segmentation.vad import speech_frames
 
-THRESHOLDS = (0.0, 0.1, 0.2, 0.3, 0.4, 0.5)
+THRESHOLDS = (0.01, 0.1, 0.2, 0.3, 0.4, 0.5)
 
 
 def detector_alone(recording: Labelled) -> list[Changes]:
@@ -29,7 +30,7 @@ def detector_alone(recording: Labelled) -> list[Changes]:
 
 
 def after_indexing(material: list[Labelled], threshold: float) -> Changes:
-    with patch("online_indexer.engine.GlrSegmenter", lambda: GlrSegmenter(threshold)):
+    with patch("online_indexer.engine.GlrSegmenter", partial(GlrSegmenter, threshold=threshold)):
         return pooled(material).changes
 
 

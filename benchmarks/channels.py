@@ -12,7 +12,7 @@ import soundfile
 import soxr
 from scipy import signal
 
-from benchmarks.material import AUDIO, EMBEDDER, table
+from benchmarks.material import AUDIO, load_engine, table
 from online_indexer import Engine, Indexer, diarize
 from online_indexer.evaluation.rttm import Span
 from online_indexer.evaluation.score import score, score_events
@@ -119,7 +119,7 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--mix", action="store_true", help="add the channels up first")
     options = parser.parse_args()
-    engine = Engine(options.engine, embedder=EMBEDDER if options.engine == "neural" else None)
+    engine = load_engine(options.engine)
     table(
         ["Scene", "DER %: live / final / diarize", "Confusion %", "Overlap found", "Speakers: final / diarize"],
         (row(scene, engine, options.mix) for scene in scenes(options.files, options.scenes, options.seed)),

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import soundfile
 
-from benchmarks.material import AUDIO, EMBEDDER, HOLD_OUT, cached, surroundings
+from benchmarks.material import AUDIO, HOLD_OUT, cached, surroundings
 from online_indexer import Engine
 from online_indexer.archive.indexing import index_recording
 from online_indexer.archive.workers import attempts
@@ -48,10 +48,6 @@ def conversations(part: str, seed: int, count: int) -> list[Conversation]:
 
     parties = ([next_part(seat) for seat in (0, 1, guest)] for guest in rng.integers(2, len(people), count).tolist())
     return [converse(rng, party, place, uneven=False) for party in parties]
-
-
-def load_engine(name: str) -> Engine:
-    return Engine(name, embedder=EMBEDDER if name == "neural" else None)
 
 
 def episodes(engine: Engine, part: str, seed: int, jobs: int = 1, count: int = 30) -> list[Episode]:

@@ -1,6 +1,6 @@
 """Final DER on the discussions, for each form in which people bring audio. Needs ffmpeg.
 
-python -m benchmarks.formats [--engine ENGINE] [--embedder FILE] [--jobs N] [FORM...]
+python -m benchmarks.formats [--engine ENGINE] [--jobs N] [FORM...]
 """
 
 import argparse
@@ -9,7 +9,7 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from benchmarks.material import AUDIO
+from benchmarks.material import AUDIO, load_engine
 from online_indexer.audio.file import audio_files
 from online_indexer.evaluation.folder import evaluate_folder
 from online_indexer.evaluation.score import Result
@@ -56,7 +56,6 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("forms", nargs="*", metavar="FORM", help=f"all by default: {' '.join(FORMS)}")
     parser.add_argument("--engine", choices=ENGINES, default="gmm")
-    parser.add_argument("--embedder", type=Path)
     parser.add_argument("--folder", type=Path, default=DISCUSSIONS)
     parser.add_argument("--jobs", type=int, default=1)
     arguments = parser.parse_args()
@@ -68,7 +67,7 @@ def main() -> None:
     for form in dict.fromkeys(["clean", *(arguments.forms or FORMS)]):
         with tempfile.TemporaryDirectory() as folder:
             convert(arguments.folder, Path(folder), form)
-            results = evaluate_folder(folder, arguments.jobs, engine=arguments.engine, embedder=arguments.embedder)
+            results = evaluate_folder(folder, arguments.jobs, engine=load_engine(arguments.engine))
         scores[form] = sum(results.values(), Result()).final.der
         print(f"| {form} | {scores[form]:.1f} | {scores[form] - scores['clean']:+.1f} |", flush=True)
 

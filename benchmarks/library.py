@@ -12,8 +12,8 @@ import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from benchmarks.material import AUDIO, table
-from benchmarks.search_material import participants, settings_of, voices_of
+from benchmarks.material import AUDIO, load_engine, table
+from benchmarks.search_material import participants, voices_of
 from online_indexer.archive.indexing import index_recording
 from online_indexer.audio.file import audio_files
 from online_indexer.library.archive import Archive, Index
@@ -24,8 +24,7 @@ HOURS = (10, 100, 1000, 2000)
 
 
 def indexed(folder: str) -> list[Index]:
-    model = voices_of("gmm")
-    return [index_recording(path, settings_of("gmm"), model) for path in audio_files(AUDIO / folder)]
+    return [index_recording(path, load_engine("gmm")) for path in audio_files(AUDIO / folder)]
 
 
 def size(name: str, indexes: list[Index], library: Path) -> list:

@@ -1,14 +1,15 @@
 """The audio that the benchmarks run on, and what they share."""
 
 from collections.abc import Iterable
-from pathlib import Path
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 import soundfile
 from joblib import Memory
 
-from online_indexer import Indexer
+from benchmarks import ROOT, SHARED
+from online_indexer import Engine, Indexer
 from online_indexer.evaluation.folder import find_recordings
 from online_indexer.evaluation.rttm import Span
 from online_indexer.evaluation.score import Result, score_events
@@ -19,10 +20,7 @@ from online_indexer.training.corpus import read_surroundings, read_talker, speak
 from online_indexer.training.simulator import Talker, converse
 from online_indexer.training.trainer import Recipe, Room, quietly, simulate_rooms
 
-ROOT = Path(__file__).resolve().parents[1]
-SHARED = ROOT.parent / "shared"
 AUDIO = SHARED / "audio"
-EMBEDDER = SHARED / "models" / "campplus.onnx"
 HOLD_OUT = 8  # as in the command that made the shipped model
 PARTY_SIZES = (1, 2, 2, 3, 4, 1, 4, 6, 3, 5, 10, 2)
 
@@ -77,8 +75,14 @@ def training_rooms() -> list[Room]:
     return simulate_rooms(people, surroundings(), Recipe(speeds=(0.95, 1.05)), quietly)
 
 
-def index(recording: Labelled, **options) -> list[Event]:
-    indexer = Indexer(embedder=EMBEDDER, **options)
+@cache
+def load_engine(name: str) -> Engine:
+    return Engine(name)
+
+
+def index(recording: Labelled, engine: Engine | str = "gmm", **options) -> list[Event]:
+    """`options` are those of `Indexer`. For a model or a tuning of your own, pass an `Engine` that has it."""
+    indexer = Indexer(engine=load_engine(engine) if isinstance(engine, str) else engine, **options)
     return indexer.push(recording.samples) + indexer.finish()
 
 

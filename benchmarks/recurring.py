@@ -16,8 +16,8 @@ from tempfile import TemporaryDirectory
 import numpy as np
 from scipy.stats import hmean
 
-from benchmarks.episodes import Episode, episodes, load_engine
-from benchmarks.material import EMBEDDER, table
+from benchmarks.episodes import Episode, episodes
+from benchmarks.material import load_engine, table
 from online_indexer import Engine
 from online_indexer.archive.recurring import grouped, read_speakers
 from online_indexer.library.archive import Archive, Index, IndexedSpeaker, Stamp
@@ -86,10 +86,7 @@ def speed(engine: Engine, library: Path) -> list:
         return Index(Path(f"/shows/{number}.mp3"), engine.name, stamp, 1800.0, speakers)
 
     Archive(library).add(*map(index, range(count), rng.permutation(count) // 2))
-    environment = os.environ | {"ONLINE_INDEXER_EMBEDDER": str(EMBEDDER)}
-    with subprocess.Popen(
-        [COMMAND, "recurring", "--json", "--library", library], stdout=subprocess.PIPE, env=environment
-    ) as run:
+    with subprocess.Popen([COMMAND, "recurring", "--json", "--library", library], stdout=subprocess.PIPE) as run:
         lengths = Counter(line.count(b".mp3") - 1 for line in run.stdout)
         usage = os.wait4(run.pid, 0)[2]
     found = 100 * lengths[EPISODES] / (2 * SHOWS), 100 * lengths[2] / (count // 2)

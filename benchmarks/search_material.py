@@ -6,15 +6,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from benchmarks.material import AUDIO, EMBEDDER, Labelled
+from benchmarks.material import AUDIO, Labelled, load_engine
 from online_indexer.archive.scoring import DEFAULT, scorer
-from online_indexer.engine import load_voices
 from online_indexer.evaluation.rttm import Span, read_rttm
 from online_indexer.events import Turn
 from online_indexer.library.hearing import Heard
 from online_indexer.library.speech import Speech, alone, read_speech
 from online_indexer.runtime.clock import FRAME, to_frames
-from online_indexer.runtime.settings import Settings
+from online_indexer.segmentation.vad import speech_frames
 from online_indexer.training.corpus import read_samples, speaker_folders
 from online_indexer.training.simulator import Talker
 from online_indexer.voices.voice_model import VoiceModel
@@ -31,7 +30,8 @@ class Volunteer(NamedTuple):
 
     @property
     def talker(self) -> Talker:
-        return Talker.from_samples(self.name, np.concatenate(self.others))
+        samples = np.concatenate(self.others)
+        return Talker.from_samples(self.name, samples, speech_frames(samples))
 
 
 class Curve(NamedTuple):
@@ -68,12 +68,8 @@ class Curve(NamedTuple):
         axes.legend(loc="lower left")
 
 
-def settings_of(engine: str) -> Settings:
-    return Settings(engine, embedder=EMBEDDER)
-
-
 def voices_of(engine: str) -> VoiceModel:
-    return load_voices(settings_of(engine))
+    return load_engine(engine).voices
 
 
 def volunteers() -> list[Volunteer]:

@@ -12,8 +12,8 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from benchmarks.material import AUDIO, table
-from benchmarks.search_material import ENROLLED_IN, mask, participants, settings_of, voices_of
+from benchmarks.material import AUDIO, load_engine, table
+from benchmarks.search_material import ENROLLED_IN, mask, participants, voices_of
 from online_indexer.archive.indexing import index_recording
 from online_indexer.archive.scoring import DEFAULT, METRICS, scorer
 from online_indexer.archive.search import search
@@ -34,7 +34,7 @@ def measure(engine: str, library: Path) -> list[list]:
             print(f"{name} has too little speech to enrol, and counts as missed", file=sys.stderr)
     discussions = sorted(set(AUDIO.glob("discussions/*.flac")) - {ENROLLED_IN})
     for path in [*discussions, *AUDIO.glob("clips/*.flac")]:
-        Archive(library).add(index_recording(path, settings_of(engine), model))
+        Archive(library).add(index_recording(path, load_engine(engine)))
     names = {span.speaker for span in read_rttm(ENROLLED_IN.with_suffix(".rttm"))}
     references = {path: read_rttm(path.with_suffix(".rttm")) for path in discussions}
     rows = []

@@ -14,7 +14,6 @@ from matplotlib.figure import Figure
 from benchmarks.breakpoints import segments
 from benchmarks.material import Labelled, index, recordings, save_plot, table
 from benchmarks.search_material import ENROLLED_IN, Curve, mask, participants, scores_of, spliced, voices_of, volunteers
-from online_indexer.archive.speakers import speakers_of
 from online_indexer.frontend.conditioning import conditioned
 from online_indexer.frontend.features import CEPSTRA, features
 from online_indexer.library.hearing import hear, hear_clip, sole_speakers
@@ -38,8 +37,6 @@ def cuttings(recording: Labelled) -> Iterator[tuple[str, np.ndarray]]:
     turns = Timeline(index(recording)).turns
     yield "Indexer's turns", sole_speakers([(turn.start, turn.end, turn.id) for turn in turns])
     yield "Indexer's speakers", sole_speakers([(turn.start, turn.end, int(turn.speaker[1:])) for turn in turns])
-    kept = enumerate(speakers_of(voices_of("gmm"), turns, conditioned([recording.samples], RATE)))
-    yield "Speakers, doubles parted", sole_speakers([(a / 100, b / 100, n) for n, own in kept for a, b in own.turns])
 
 
 def curves(archive: list[Labelled], people: dict[str, Speech]) -> dict[tuple[str, str], Curve]:

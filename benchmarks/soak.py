@@ -1,6 +1,6 @@
 """A day of looped discussions at full speed, through a live session with its log and its dashboard.
 
-python -m benchmarks.soak [--hours H] [--rows N] [--engine ENGINE] [--embedder FILE]
+python -m benchmarks.soak [--hours H] [--rows N] [--engine ENGINE]
 
 A push is one block of 0.1 s through the indexer, the log and the dashboard's state. Times are of the CPU.
 """
@@ -17,6 +17,7 @@ from pathlib import Path
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from benchmarks import SHARED
 from online_indexer import Indexer
 from online_indexer.audio.file import AudioFile, audio_files
 from online_indexer.audio.replay import Replay
@@ -27,7 +28,7 @@ from online_indexer.output.dashboard.screen import screen
 from online_indexer.output.dashboard.state import State
 from online_indexer.runtime.settings import ENGINES
 
-DISCUSSIONS = Path(__file__).resolve().parents[2] / "shared" / "audio" / "discussions"
+DISCUSSIONS = SHARED / "audio" / "discussions"
 PUSHES_PER_FRAME = 100  # frames are only sampled, as drawing changes nothing
 
 
@@ -65,14 +66,13 @@ def main() -> None:
     parser.add_argument("--hours", type=float, default=24)
     parser.add_argument("--rows", type=int, help="of the table; one an hour by default")
     parser.add_argument("--engine", choices=ENGINES, default="gmm")
-    parser.add_argument("--embedder", type=Path)
     arguments = parser.parse_args()
     rows = arguments.rows or max(1, round(arguments.hours))
     paths = audio_files(DISCUSSIONS)
 
     with AudioFile(paths[0]) as first, tempfile.TemporaryDirectory() as folder, threadpool_limits(1):
         source = Replay(first, speed=None)  # only describes the stream: the blocks are handed over below
-        indexer = Indexer(sample_rate=source.sample_rate, engine=arguments.engine, embedder=arguments.embedder)
+        indexer = Indexer(sample_rate=source.sample_rate, engine=arguments.engine)
         state = State("soak", arguments.engine, indexer.settings.latency)
         with Outputs(Destinations(log=Path(folder) / "log.jsonl"), source) as outputs:
             session, blocks = Session(indexer, source, outputs, state, warn=print), looped(paths)

@@ -9,7 +9,8 @@ import sys
 
 from matplotlib.figure import Figure
 
-from benchmarks.material import SHARED, Labelled, pooled, recordings, save_plot, table
+from benchmarks import SHARED
+from benchmarks.material import Labelled, pooled, recordings, save_plot, table
 from online_indexer.evaluation.rttm import read_rttm
 from online_indexer.evaluation.score import Errors, score
 from online_indexer.runtime.settings import ENGINES

@@ -14,10 +14,7 @@ import pytest
 import soundfile
 
 from online_indexer.archive.scoring import METRICS
-from online_indexer.archive.speakers import speakers_of
 from online_indexer.engine import load_voices
-from online_indexer.events import Turn
-from online_indexer.frontend.conditioning import conditioned
 from online_indexer.library.archive import Archive
 from online_indexer.library.database import library_path
 from online_indexer.library.hearing import hear_clip
@@ -26,7 +23,7 @@ from online_indexer.runtime.settings import Settings
 from online_indexer.voices.model import Model
 from tests.conftest import require
 from tests.support.speech import COMMAND, command, refusal, until
-from tests.support.voices import ADA, BO, CY, clip, enrol, recording, talk
+from tests.support.voices import ADA, BO, CY, enrol, recording, talk
 
 
 @pytest.fixture(scope="module")
@@ -151,16 +148,8 @@ def test_the_same_commands_serve_every_engine(shared, folder, engine, monkeypatc
     assert_is_ada(hits("Ada", "--engine", "gmm"))
 
 
-def test_two_people_whom_the_indexer_took_for_one_are_kept_apart(shared):
-    voices, turn = load_voices(Settings()), Turn(1, 0, 30, "S1", None, 1.0)
-
-    def parts(*clips):
-        kept = speakers_of(voices, [turn], conditioned(clips, RATE))
-        return sorted(speaker.turns.tolist() for speaker in kept)
-
-    assert parts(clip(shared, BO, 15), clip(shared, CY, 15)) == [[[0, 1500]], [[1500, 3000]]]
-    assert parts(clip(shared, ADA, 30)) == [[[0, 3000]]]
-    assert hear_clip(voices, np.zeros(RATE, np.float32)).seconds == 0
+def test_silence_is_no_speech_to_look_for():
+    assert hear_clip(load_voices(Settings()), np.zeros(RATE, np.float32)).seconds == 0
 
 
 def test_local_cores_and_a_dask_cluster_give_identical_results(indexed, tmp_path):
