@@ -4,13 +4,15 @@ import numpy as np
 import pytest
 import soxr
 
-from online_indexer import Indexer, IndexerError
+from online_indexer import Indexer, IndexerError, Timeline
 from online_indexer.evaluation.rttm import read_rttm
 from online_indexer.events import End, Gap, Speaker
+from online_indexer.roster.stream_embedder import StreamEmbedder
+from online_indexer.roster.tracker import SpeakerTracker
 from online_indexer.runtime.bundled import bundled
-from online_indexer.runtime.clock import RATE
+from online_indexer.runtime.clock import RATE, to_frames
 from online_indexer.runtime.settings import ENGINES
-from tests.support.engines import demo_samples, engine_options, final_turns, index, main_speaker, seconds_by_speaker
+from tests.support.engines import demo_samples, final_turns, index, loaded, main_speaker, seconds_by_speaker
 
 every_engine = pytest.mark.parametrize("engine", ENGINES)
 
@@ -40,7 +42,7 @@ def test_the_demo_has_three_speakers_in_order_of_arrival(clean):
 
 @every_engine
 def test_the_answer_does_not_depend_on_the_pushes(engine):
-    samples, options = soxr.resample(demo_samples(20), RATE, 44100), engine_options(engine)
+    samples, options = soxr.resample(demo_samples(20), RATE, 44100), {"engine": loaded(engine)}
     cuts = np.sort(np.random.default_rng(0).integers(0, len(samples), 300))
     indexer = Indexer(44100, **options)
     pieces = [event for block in np.split(samples, [0, 0, 1, *cuts]) for event in indexer.push(block)]
@@ -52,7 +54,7 @@ def test_the_answer_does_not_depend_on_the_pushes(engine):
 @pytest.mark.parametrize(("latency", "rate"), [(0.5, 8000), (1, 48000), (10, RATE)])
 def test_speech_is_labelled_once_and_within_the_latency(engine, latency, rate):
     samples, block = soxr.resample(demo_samples(25), RATE, rate), rate // 100
-    indexer, labels = Indexer(rate, latency=latency, **engine_options(engine)), []
+    indexer, labels = Indexer(rate, latency=latency, engine=loaded(engine)), []
     for start in range(0, len(samples), block):
         for label in of_type(indexer.push(samples[start : start + block]), "label"):
             assert (start + block) / rate <= label.start + latency + 1e-6
@@ -62,10 +64,17 @@ def test_speech_is_labelled_once_and_within_the_latency(engine, latency, rate):
     assert labels[0].provisional == (latency < 10)
 
 
-def test_a_running_turn_is_logged_every_few_seconds():
-    turns = final_turns(Indexer().push(demo_samples(11)))
-    assert [(turn.id, turn.speaker) for turn in turns] == [(1, "S1")]
-    assert turns[0].end > 4
+@every_engine
+def test_all_but_the_last_five_seconds_of_labelled_speech_is_in_a_turn(engine):
+    """So a run that is killed at any moment loses no more. Newcomers and short turns are the hard part."""
+    indexer, timeline, labels = Indexer(engine=loaded(engine)), Timeline(), []
+    for block in demo_samples(40).reshape(-1, RATE // 2):
+        for event in indexer.push(block):
+            timeline.apply(event)
+            labels += of_type([event], "label")
+        logged = max([0, *(turn.end for turn in timeline.turns)])
+        assert seconds_by_speaker(labels, logged).total() <= 5, f"at {indexer.received} s"
+    assert seconds_by_speaker(timeline.turns).total() > 30
 
 
 FORMS = {
@@ -88,7 +97,7 @@ def test_other_forms_of_the_samples_give_the_same_speakers(clean, form):
 
 @every_engine
 def test_a_gap_ends_the_turn_and_keeps_time_and_speakers(engine):
-    indexer = Indexer(**engine_options(engine))
+    indexer = Indexer(engine=loaded(engine))
     events = indexer.push(demo_samples()[:100_080]) + indexer.skip(100, "paused")
     events += indexer.push(demo_samples()[100_080 : 26 * RATE]) + indexer.finish()
     assert of_type(events, "gap") == [Gap(6.255, 106.255, "paused")]
@@ -97,6 +106,41 @@ def test_a_gap_ends_the_turn_and_keeps_time_and_speakers(engine):
     assert main_speaker(turns, 0, 6) == main_speaker(turns, 106, 112) == "S1"
     assert next(turn.start for turn in turns if turn.speaker == "S2") == pytest.approx(112.56, abs=0.5)
     assert events[-1].duration == 126
+
+
+@every_engine
+def test_nothing_before_a_gap_is_tied_to_what_follows(engine):
+    """The gap falls in mid-sentence, where segments would be tied."""
+    stream, samples = StreamEmbedder(loaded(engine), RATE, 1.0), demo_samples(11)
+    tracker = SpeakerTracker(loaded(engine).voices.views, loaded(engine).tuning)
+    for part, gap in ((samples[: 5 * RATE], 0.1), (samples[5 * RATE :], 0)):
+        for hop in [*stream.push(part), stream.flush(gap)]:
+            tracker.step(*hop)
+    clustering = tracker.roster.clustering
+    after = clustering.spans[:, 0] > to_frames(5)
+    assert {tuple(ends) for ends in after[clustering.ties.ends].T.tolist()} == {(False, False), (True, True)}
+
+
+def test_the_change_detector_starts_again_after_a_gap():
+    indexer = Indexer()
+    indexer.push(demo_samples(10))
+    assert indexer.status.change_score is not None
+    indexer.skip(1, "paused")
+    indexer.push(demo_samples(15)[13 * RATE :])
+    assert indexer.status.change_score is None
+    indexer.push(demo_samples(21)[15 * RATE :])
+    assert indexer.status.change_score is not None
+
+
+def test_an_empty_name_and_a_name_after_the_end_are_refused():
+    indexer = Indexer()
+    events = indexer.push(demo_samples(8))
+    for empty in ("", " \t\n"):
+        with pytest.raises(IndexerError, match="cannot be empty"):
+            indexer.name("S1", empty)
+    assert {(turn.speaker, turn.name) for turn in final_turns(events + indexer.finish())} == {("S1", None)}
+    with pytest.raises(IndexerError, match="has finished"):
+        indexer.name("S1", "Ada")
 
 
 def test_a_name_reaches_earlier_and_later_turns():
@@ -120,7 +164,7 @@ def test_the_number_of_speakers_can_be_given(options, count):
 @every_engine
 @pytest.mark.parametrize("length", [0, 1, 300, RATE // 2])
 def test_very_short_audio_gives_no_turns(engine, length):
-    events = index(demo_samples()[RATE : RATE + length], **engine_options(engine))
+    events = index(demo_samples()[RATE : RATE + length], engine=loaded(engine))
     assert not of_type(events, "turn")
     assert events[-1] == End(round(length / RATE, 3), 0, 0, 0)
 
@@ -136,6 +180,7 @@ def test_two_seconds_of_speech_are_a_turn():
         (lambda: Indexer(engine="fast"), "engine must be one of gmm"),
         (lambda: Indexer(latency=0.1), "latency must be from 0.5"),
         (lambda: Indexer(speakers=3, max_speakers=2), "must not exceed"),
+        (lambda: Indexer(embedder="any.onnx"), "embedder is for the neural engine, not gmm"),
         (lambda: Indexer(model=__file__), "is not a model"),
         (lambda: Indexer().push(np.zeros((2, 16000))), r"\(frames, 1 to 64 channels\), not \(2, 16000\)"),
         (lambda: Indexer().push(b"bytes"), "must be float, int16 or int32"),

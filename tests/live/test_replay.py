@@ -119,7 +119,7 @@ def test_after_kill_9_the_log_holds_nearly_all_of_a_running_turn(talk):
         process.kill()
     timeline = read_log("log")
     assert timeline.end is None
-    assert timeline.turns[-1].end > 12 - 6
+    assert timeline.turns[-1].end >= events_in(Path("events"), "label")[-1]["end"] - 5
     with Path("log").open("a") as log:
         log.write('{"type": "turn", "id": 9, "sta')
     assert command("export", "log", "a.rttm").returncode == 0

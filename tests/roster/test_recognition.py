@@ -15,7 +15,7 @@ from online_indexer.output.timeline import Timeline
 from online_indexer.runtime.clock import RATE
 from online_indexer.training.corpus import read_samples
 from tests.conftest import require
-from tests.support.engines import engine_options
+from tests.support.engines import loaded
 from tests.support.speech import COMMAND, command, events_in, final_turns, refusal
 from tests.support.tmux import Terminal
 from tests.support.voices import ADA, BO, CY, clip, enrol, recording, talk
@@ -40,7 +40,7 @@ def names_at(events, *times):
 @pytest.mark.parametrize("engine", ["gmm", "hybrid", "neural"])
 def test_the_enrolled_are_named_from_their_first_turn_and_a_stranger_is_not(shared, library, meeting, engine):
     before = library.read_bytes()
-    indexer = Indexer(library=library, **engine_options(engine))
+    indexer = Indexer(library=library, engine=loaded(engine))
     early = indexer.push(meeting[: 20 * RATE])
     assert Speaker("S1", "recognised", "Ada") in early
     assert names_at(early + indexer.push(meeting[20 * RATE :]) + indexer.finish(), 2, 23, 36) == ["Ada", None, "Ada"]
@@ -60,6 +60,18 @@ def test_a_name_is_withdrawn_when_its_speaker_proves_to_be_two_people(library, m
         None,
     ]
     assert {turn.name for turn in Timeline(events).turns} == {None}
+
+
+@pytest.mark.parametrize("order", [(ADA, CY, BO), (BO, ADA, CY), (ADA, BO, CY)], ids=["last", "first", "between"])
+def test_with_too_few_labels_no_turn_carries_a_name_that_its_speech_did_not_earn(shared, library, order):
+    """Two enrolled people and a stranger must share two labels."""
+    indexer = Indexer(library=library, max_speakers=2)
+    events = indexer.push(np.concatenate([clip(shared, person, 15) for person in order])) + indexer.finish()
+    turns = Timeline(events).turns
+    for place, person in enumerate(order):
+        own = [turn for turn in turns if turn.end > 15 * place + 1 and turn.start < 15 * place + 14]
+        assert own
+        assert {turn.name for turn in own} <= {None, {ADA: "Ada", CY: "Cy"}.get(person)}
 
 
 def test_a_name_stays_when_it_fits_both_of_a_speakers_unlike_halves(shared, tmp_path):

@@ -1,5 +1,7 @@
 """train, on a dozen speakers."""
 
+import os
+
 import numpy as np
 import pytest
 from scipy import signal
@@ -12,14 +14,13 @@ from tests.support.voices import ADA, BO, recording
 
 
 @pytest.fixture
-def corpus(shared, tmp_path):
-    (folder := tmp_path / "voices").mkdir()
-    for speaker in sorted((shared / "audio" / "voices" / "train").glob("librispeech-*"))[:12]:
-        (folder / speaker.name).symlink_to(speaker)
-    return folder
+def without_torch(tmp_path, monkeypatch):
+    """In the commands that the test starts, as if it were not installed."""
+    (tmp_path / "torch.py").write_text("raise ModuleNotFoundError(name='torch')")
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=os.pathsep)
 
 
-def test_a_model_of_your_own_indexes_and_finds(shared, corpus, tmp_path):
+def test_a_model_of_your_own_indexes_and_finds(shared, corpus, tmp_path, without_torch):
     model = ["--model", tmp_path / "model.npz"]
     done = command("train", corpus, "--hold-out", 6, "-o", model[1])
     assert "Trained on 10 speakers, with 12 anchors" in done.stdout
@@ -28,6 +29,11 @@ def test_a_model_of_your_own_indexes_and_finds(shared, corpus, tmp_path):
     assert command("index", recording(shared, BO, 2), recording(shared, ADA, 3), *model).returncode == 0
     found = command("find", "--like", recording(shared, ADA, 1), "--threshold", -99, *model)
     assert ADA in found.stdout.splitlines()[1]
+
+
+def test_only_the_networks_need_torch(corpus, tmp_path, without_torch):
+    assert "needs the train extra" in refusal("train", corpus, "--networks", 1, "-o", tmp_path / "model.npz")
+    assert not (tmp_path / "model.npz").exists()
 
 
 def test_too_few_speakers_are_refused_and_leave_no_file(corpus, tmp_path):
