@@ -2,7 +2,6 @@
 
 import numpy as np
 import pytest
-from online_indexer.roster.voice import Voice
 from scipy.special import softmax
 from scipy.stats import norm
 
@@ -58,13 +57,10 @@ def test_the_bootstrapped_gmm_is_likelier_than_its_neighbours(model, frames):
     assert ratios[0] > max(0, *ratios[1:])
 
 
-def test_adapting_a_speaker_equals_mled_on_all_their_speech(model, frames):
-    voice = Voice(GmmVoices(model))
-    for part in (frames[:100], frames[100:]):
-        voice.learn(model.ubm.statistics(part), len(part) / 100)
-        assert np.isfinite(voice.point).all()
+def test_the_embedding_of_summed_evidence_is_mled_on_all_the_speech(model, frames):
+    evidence = model.ubm.statistics(frames[:100]) + model.ubm.statistics(frames[100:])
     expected = naive_mled(model, frames, prior=len(frames) / PIECE).ravel() @ model.discriminant
-    np.testing.assert_allclose(voice.point, expected, atol=1e-3)
+    np.testing.assert_allclose(GmmVoices(model).embed(evidence), expected, atol=1e-3)
 
 
 def test_map_and_its_likelihood_ratio_follow_their_formulas(model, frames):
