@@ -16,6 +16,7 @@ from online_indexer.voices.xvectors import network_embedding
 SHIFT, SLACK = 8, 1.15  # frames by which a segment's start may move, and the factor by which its length may
 GROWING, REGROWTH = 30, 1.8  # frames from the present within which it is still growing, and the factor then
 REMEMBERED = 8
+LENDING, SAME_VOICE = 800, 0.45  # frames for which a view is lent, and the product of first views that allows it
 
 
 class EmbeddedSegment(NamedTuple):
@@ -34,8 +35,9 @@ class EmbeddedSegment(NamedTuple):
 class SecondView(NamedTuple):
     """What the voice model made of some frames."""
 
-    first: int
+    start: int
     frames: int
+    first_view: np.ndarray  # of the same frames
     evidence: np.ndarray
     embedding: np.ndarray
 
@@ -77,32 +79,34 @@ class SegmentEmbedder:
     def _embedded(self, segment: Segment, now: int, closed: bool) -> EmbeddedSegment:
         start = max(min(segment.start + self._offset, now - 1), self._resumed)
         end = max(min(segment.end + self._offset, now), start + 1)
-        heard = self._second_view(segment, closed)
+        first = network_embedding(self.buffer, segment.frames)
+        second = self._second_view(segment, first, closed)
         return EmbeddedSegment(
             *(segment.id, start, end, self._resumed, to_seconds(len(segment.frames)), segment.ties, segment.impure),
-            np.concatenate([network_embedding(self.buffer, segment.frames), heard.embedding]),
-            heard.evidence if closed else None,
+            np.concatenate([first, second.embedding]),
+            second.evidence if closed else None,
             self._modulation(segment) if closed else 0.0,
         )
 
-    def _second_view(self, segment: Segment, closed: bool) -> SecondView:
-        """An open segment comes back at every hop. The costly view of it is made again only once it has grown."""
-        frames = segment.frames
-        growing = not closed and segment.end > self.buffer.heard // FRAME - GROWING
-        for known in self._views:
-            if abs(known.first - frames[0]) <= SHIFT and known.frames / SLACK <= len(frames) < known.frames * (
-                REGROWTH if growing else SLACK
-            ):
-                return known
+    def _second_view(self, segment: Segment, first: np.ndarray, closed: bool) -> SecondView:
+        """An open segment comes back at every hop, and this view is costly, so it is made again only once it has grown.
+
+        Until it closes, a segment whose speaker plainly goes on makes do with the view of an earlier one.
+        """
+        frames, growing = segment.frames, not closed and segment.end > self.buffer.heard // FRAME - GROWING
+        for view in self._views:
+            fits = 1 / SLACK <= len(frames) / view.frames < (REGROWTH if growing else SLACK)
+            if fits and abs(view.start - frames[0]) <= SHIFT:
+                return view
+        for view in self._views if not closed and 0 in segment.ties.values() else ():
+            fits = 0 < segment.start - view.start < LENDING and len(frames) < SLACK * view.frames
+            if fits and view.first_view @ first > SAME_VOICE:
+                return view
         evidence = self._voices.evidence(self.buffer, frames)
-        self._views = [
-            SecondView(int(frames[0]), len(frames), evidence, self._voices.embed(evidence)),
-            *self._views[: REMEMBERED - 1],
-        ]
-        return self._views[0]
+        view = SecondView(int(frames[0]), len(frames), first, evidence, self._voices.embed(evidence))
+        self._views = [view, *self._views[: REMEMBERED - 1]]
+        return view
 
     def _modulation(self, segment: Segment) -> float:
-        levels = self.buffer.features(np.arange(max(min(segment.start, segment.end - FRAME_RATE), 0), segment.end))[
-            :, ENERGY
-        ]
-        return math.log(float(levels.std()) / BANDS**0.5 + 0.1)
+        frames = np.arange(max(min(segment.start, segment.end - FRAME_RATE), 0), segment.end)
+        return math.log(float(self.buffer.features(frames)[:, ENERGY].std()) / BANDS**0.5 + 0.1)

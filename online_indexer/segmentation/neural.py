@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from online_indexer.frontend.frame_buffer import FrameBuffer
-from online_indexer.frontend.tdnn import LATE, STEP
+from online_indexer.frontend.tdnn import EARLY, LATE, STEP
 from online_indexer.runtime.clock import FRAME, to_frames
 from online_indexer.runtime.onnx import Network, Published, levelled
 from online_indexer.segmentation.segment import CHANGED, OVERLAPPED, Change, Segment
@@ -17,16 +17,19 @@ from online_indexer.segmentation.vad import runs
 SEGMENTATION = Published(
     "segmenter",
     "onnx-community/pyannote-segmentation-3.0",
-    "onnx/model.onnx",
+    "onnx/model_quantized.onnx",
     revision="733a93b6473d019a773298e08cefa686894b1854",
-    sha256="057ee564753071c0b09b5b611648b50ac188d50846bff5f01e9f7bbf1591ea25",
+    sha256="93a3eb106923c9b76a7d8af07ac337dd24c2d0dcd20f1b6c55f21133e944d658",
 )
 POWERSET = np.array([[0, 0, 0], [1, 0, 0], [0, 1, 0], [0, 0, 1], [1, 1, 0], [1, 0, 1], [0, 1, 1]])
 STRIDE, FIRST_CENTRE = 270, 495  # samples, of the network's frames
 DOUBTFUL = -2.0  # log-odds of speech, by the small network, from which the large one listens
+SAME_VOICE = 0.3  # the cosine between two moments' embeddings below which it listens at once
 
 # In frames:
 WINDOW = 500
+COASTING = 100  # after a window, for which the small networks may stand in
+RECENT = 100  # at the end of that window, which must have had one voice
 SETTLING = 250  # behind the buffer, where enough windows have voted
 IDLE = 200  # without speech, after which the network rests
 PAUSE = 30  # that ends a segment
@@ -54,7 +57,7 @@ class NeuralSegmenter:
         self.change_score: float | None = None
         self._network = network
         self._tracks = Tracks(2 * WINDOW)
-        self._now = self._last_speech = self._next_id = 0
+        self._now = self._listened = self._last_speech = self._next_id = 0
         self._flushed = 0  # nothing before this frame can be in a new segment
         self._latest: dict[int, Segment] = {}  # each track's last closed segment
 
@@ -64,7 +67,7 @@ class NeuralSegmenter:
         self._latest = {track: last for track, last in self._latest.items() if track in self._tracks.numbers}
         if (buffer.speech(max(since // STEP - LATE, 0), buffer.estimated) > DOUBTFUL).any():
             self._last_speech = self._now
-        if self._last_speech and self._now - self._last_speech < IDLE:
+        if self._last_speech and self._now - self._last_speech < IDLE and not self._coast(buffer):
             self._listen(buffer)
         return self._close(self._now - SETTLING), []
 
@@ -76,7 +79,28 @@ class NeuralSegmenter:
         self._flushed = self._now
         return segments
 
+    def _coast(self, buffer: FrameBuffer) -> bool:
+        """Extend the latest track by the small networks alone, if they hear the same voice go on."""
+        if self._now - self._listened > COASTING or self._listened - self._flushed < RECENT:
+            return False
+        end = self._listened - self._tracks.start
+        recent = self._tracks.speaking()[end - RECENT : end]
+        if len(columns := np.flatnonzero(recent.any(axis=0))) != 1:
+            return False
+        first = self._listened // STEP - EARLY
+        odds = buffer.speech(first, buffer.estimated)
+        if len(steps := first + np.flatnonzero(odds > 0)) > EARLY:
+            known = self._listened - RECENT + np.flatnonzero(recent[:, columns[0]])
+            before, after = (buffer.embeddings(own).sum(axis=0) for own in (known[::STEP] // STEP, steps))
+            changed = before @ after < SAME_VOICE * np.linalg.norm(before) * np.linalg.norm(after)
+            if changed or (buffer.overlap(first - LATE + EARLY, buffer.settled) > 0).any():
+                return False
+        speech = (0.5 + 0.5 * np.tanh(odds / 2)).repeat(STEP).take(np.arange(self._now - first * STEP), mode="clip")
+        self._tracks.extend(self._tracks.numbers[columns[0]], speech, _WEIGHTS[-1] / 2)
+        return True
+
     def _listen(self, buffer: FrameBuffer) -> None:
+        self._listened = self._now
         samples = levelled(buffer.samples(np.arange(self._now - WINDOW, self._now)))
         window = (np.exp(self._network(samples[None])) @ POWERSET).take(_ROWS, axis=0, mode="clip")
         self._tracks.vote(window, _WEIGHTS)

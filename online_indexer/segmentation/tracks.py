@@ -40,6 +40,11 @@ class Tracks:
             self._votes[rows, column] += speaker * weights
         self._weights[rows] += weights
 
+    def extend(self, number: int, probabilities: np.ndarray, weight: float) -> None:
+        """Vote that one track alone speaks in the last frames, with these probabilities."""
+        self._votes[-len(probabilities) :, self.numbers.index(number)] += probabilities * weight
+        self._weights[-len(probabilities) :] += weight
+
     def speaking(self) -> np.ndarray:
         """(frames, tracks). The windows agree on how many speak far more often than on who, so that comes first."""
         means = self._means()
