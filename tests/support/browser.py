@@ -3,8 +3,6 @@
 import shutil
 from contextlib import contextmanager
 
-from playwright.sync_api import sync_playwright
-
 from tests.conftest import require
 
 FLAGS = [
@@ -19,6 +17,8 @@ FLAGS = [
 
 @contextmanager
 def chromium():
+    from playwright.sync_api import sync_playwright  # here, as .ci/versions runs tests of `output` without it
+
     program = shutil.which("chromium")
     require(program, "needs chromium")
     with sync_playwright() as playwright:
