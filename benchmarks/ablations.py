@@ -1,91 +1,55 @@
-"""DER of the gmm engine with the pool, RC-MES and revision each switched off; draws docs/ablations.png.
+"""DER of the gmm engine with each of its parts switched off. The others are not tuned again.
 
-python -m benchmarks.ablations
+python -m benchmarks.ablations FOLDER...
 """
 
-from contextlib import AbstractContextManager, nullcontext
+import sys
+from collections.abc import Iterator
+from contextlib import nullcontext
 from dataclasses import replace
+from pathlib import Path
 from unittest.mock import patch
 
 import numpy as np
-from matplotlib.figure import Figure
-from online_indexer.roster.ties import Ties
-from online_indexer.roster.voice import INSTRUCTIVE
 
-from benchmarks.material import pooled, recordings, save_plot, table, training_rooms
-from online_indexer.engine import TUNINGS
+from benchmarks.material import load_engine, table
+from online_indexer.evaluation.corpus import find_recordings
+from online_indexer.evaluation.trials import CachedRecording
 from online_indexer.roster.roster import Roster
-from online_indexer.training.fitting import fit_discriminant
-from online_indexer.voices.gmm import map_offsets
-from online_indexer.voices.gmm_voices import PIECE, GmmVoices
-from online_indexer.voices.model import Model
 
-SETS = ("discussions", "simulated")
-
-
-def without_the_pool() -> AbstractContextManager:
-    """Any segment that fits nobody may found a speaker by itself."""
-    return patch.dict(TUNINGS, gmm=replace(TUNINGS["gmm"], founding=INSTRUCTIVE))
-
-
-def without_rcmes() -> AbstractContextManager:
-    """Each GMM is adapted by MAP, and the discriminant is fitted to its means."""
-    model = Model.load()
-
-    def means(statistics: np.ndarray) -> np.ndarray:
-        return map_offsets(statistics, relevance=4 * statistics[:, 0].sum() / PIECE).ravel()
-
-    def pieces(person: np.ndarray) -> np.ndarray:
-        cut = np.array_split(person.astype(np.float32), len(person) // PIECE)
-        return np.array([means(model.ubm.statistics(piece)) for piece in cut])
-
-    rooms = ([pieces(person) for person in room.values()] for room in training_rooms())
-    discriminant = fit_discriminant(rooms, model.discriminant.shape[1])
-    return patch.object(GmmVoices, "embed", lambda _, evidence: means(evidence) @ discriminant)
-
-
-def without_revision() -> AbstractContextManager:
-    """The pool still founds speakers, but nothing is split, merged or moved afterwards."""
-
-    def found_only(roster: Roster, founders: list) -> list:
-        roster.speakers += founders
-        roster._yardstick.calibrate(roster.utterances)
-        news = roster._announce([])
-        if waiting := [each for each in roster.utterances if each.owner in founders or not each.speaker]:
-            roster._identify(waiting, Ties(waiting))
-        return news
-
-    return patch.object(Roster, "_revise", found_only)
-
-
-VARIANTS = {
-    "Everything": nullcontext,
-    "No pool": without_the_pool,
-    "No RC-MES": without_rcmes,
-    "No revision": without_revision,
+SWITCHED_OFF = {  # by the tuning
+    "Everything": {},
+    "No speaker network": {"second_view_weight": 1e3, "second_view_merge_weight": 1e3},
+    "No GMMs from RC-MES": {"second_view_weight": 1e-3, "second_view_merge_weight": 1e-3},
+    "No GLR changes": {"change_log_odds": 0},
+    "No HMM": {"stay_log_odds": 1e-6},
+    "No covariance of the recording's own": {"covariance_prior_pairs": 1e7},
+    "No cohesion": {"cohesion_variance": 0},
+    "No spread": {"spread_share": 0},
+    "No modulation": {"modulation_variance": 0},
+}
+PATCHED = {
+    "No pool": patch("online_indexer.roster.roster.pool_cluster", lambda rows: np.zeros(len(rows), bool)),
+    "No splitting": patch.object(Roster, "_split", lambda *_: []),
 }
 
 
-def main() -> None:
-    material, results = [recordings(name) for name in SETS], {}
-    for name, switched in VARIANTS.items():
-        with switched():
-            results[name] = [pooled(each) for each in material]
-    rows = (
-        [name, *(cell for each in row for cell in (each.live.der, each.final.der, f"{each.count_error:.2f}"))]
-        for name, row in results.items()
-    )
-    table(["", *(cell for name in SETS for cell in (f"{name.capitalize()}: live", "Final", "Count off by"))], rows)
+def figures(name: str, material: list[CachedRecording]) -> Iterator[float | int]:
+    tuning = replace(load_engine("gmm").tuning, **SWITCHED_OFF.get(name, {}))
+    with PATCHED.get(name, nullcontext()):
+        speech, live, final, miscounted = np.sum([each.outcome(tuning) for each in material], axis=0).tolist()
+    yield from (100 * live / speech, 100 * final / speech, round(miscounted))
 
-    figure, places = Figure(figsize=(9, 3.2)), np.arange(len(results))
-    for column, axes in enumerate(figure.subplots(1, 2, sharey=True)):
-        axes.bar(places - 0.2, [row[column].live.der for row in results.values()], 0.4, label="Live")
-        axes.bar(places + 0.2, [row[column].final.der for row in results.values()], 0.4, label="Final")
-        axes.set(title=SETS[column].capitalize(), xticks=places, xticklabels=list(results))
-    figure.axes[0].set_ylabel("DER, %")
-    figure.axes[0].legend(frameon=False, ncols=2, loc="upper left")
-    save_plot(figure, "ablations.png")
+
+def main(folders: list[Path]) -> None:
+    sets = [
+        [CachedRecording(each, load_engine("gmm"), 1.0) for each in find_recordings(folder)[0] if "/" not in each.name]
+        for folder in folders
+    ]
+    heads = (head for folder in folders for head in (f"{folder.name}: live", "Final", "Miscounted"))
+    rows = ([name, *(cell for each in sets for cell in figures(name, each))] for name in SWITCHED_OFF | PATCHED)
+    table(["", *heads], rows)
 
 
 if __name__ == "__main__":
-    main()
+    main([Path(folder) for folder in sys.argv[1:]])

@@ -1,38 +1,55 @@
-"""DER and its parts for each engine, and what `confidence` is worth.
+"""DER and its parts for each engine, what `confidence` is worth, and what knowing the number of speakers is.
 
-python -m benchmarks.accuracy [--on discussions|clips|simulated] [ENGINE...]
+python -m benchmarks.accuracy [--on discussions|clips|simulated|FOLDER] [--offline] [--told] [--each] [ENGINE...]
 """
 
 import argparse
 
 from benchmarks.confidence import share_right
-from benchmarks.material import index, recordings, table
-from online_indexer.evaluation.score import Result, score_events
-from online_indexer.output.timeline import Timeline
+from benchmarks.material import Labelled, index, load_engine, recordings, table
+from online_indexer import Timeline, diarize
+from online_indexer.evaluation.score import Result, score_events, score_turns
 from online_indexer.runtime.settings import ENGINES
 
 BANDS = {"Below 0.6": (0, 0.6), "0.6 to 0.9": (0.6, 0.905), "Above 0.9": (0.905, 2)}
 
 
+def answer(recording: Labelled, engine: str, offline: bool, told: bool) -> tuple[Result, Timeline]:
+    speakers = len({span.speaker for span in recording.reference}) if told else None
+    if offline:
+        timeline = diarize(recording.samples, load_engine(engine), speakers=speakers)
+        return score_turns(timeline.turns, recording.reference, recording.uem), timeline
+    events = index(recording, engine, speakers=speakers)
+    return score_events(events, recording.reference, recording.uem), Timeline(events)
+
+
+def row(name: str, result: Result) -> list:
+    final = result.final
+    parts = (final.percent(part) for part in (final.missed, final.false_alarm, final.confusion))
+    counts = f"{result.count_error:.2f}", f"{result.found_speakers} of {result.true_speakers}"
+    return [name, "" if result.final_only else result.live.der, final.der, *parts, *counts]
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("engines", nargs="*", metavar="ENGINE", default=ENGINES)
-    parser.add_argument("--on", choices=["discussions", "clips", "simulated"], default="discussions")
+    parser.add_argument("--on", default="discussions")
+    parser.add_argument("--offline", action="store_true", help="score `diarize`")
+    parser.add_argument("--told", action="store_true", help="give the true number of speakers")
+    parser.add_argument("--each", action="store_true", help="add a row for each recording")
     arguments = parser.parse_args()
     material, errors, confidences = recordings(arguments.on), [], []
     for engine in arguments.engines:
         total, judged = Result(), []
         for recording in material:
-            events = index(recording, engine=engine)
-            total += score_events(events, recording.reference, recording.uem)
-            judged += share_right(Timeline(events).turns, recording.reference)
-        parts = (
-            total.final.percent(part) for part in (total.final.missed, total.final.false_alarm, total.final.confusion)
-        )
-        errors.append([engine, total.live.der, total.final.der, *parts, f"{total.count_error:.2f}"])
+            result, timeline = answer(recording, engine, arguments.offline, arguments.told)
+            total += result
+            judged += share_right(timeline.turns, recording.reference, recording.uem)
+            errors += [row(recording.name, result)] * arguments.each
+        errors.append(row(engine, total))
         bands = ([share for turn, share in judged if low <= turn.confidence < high] for low, high in BANDS.values())
         confidences.append([engine, *(f"{sum(share > 0.5 for share in band)} of {len(band)}" for band in bands)])
-    table(["Engine", "Live DER", "Final DER", "Missed", "False alarm", "Confusion", "Count off by"], errors)
+    table(["", "Live DER", "Final DER", "Missed", "False alarm", "Confusion", "Count off by", "Speakers"], errors)
     table(["Turns that are right, by confidence", *BANDS], confidences)
 
 

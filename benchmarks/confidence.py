@@ -7,8 +7,9 @@ from online_indexer.evaluation.rttm import Span
 from online_indexer.events import Turn
 
 
-def share_right(turns: list[Turn], reference: list[Span]) -> list[tuple[Turn, float]]:
+def share_right(turns: list[Turn], reference: list[Span], uem=None) -> list[tuple[Turn, float]]:
     """Each turn with the share of it that its speaker really spoke, under the best pairing of labels and people."""
+    turns = [turn for turn in turns if not uem or any(a <= (turn.start + turn.end) / 2 < b for a, b in uem)]
     labels, people = sorted({turn.speaker for turn in turns}), sorted({span.speaker for span in reference})
     spoken = np.zeros((len(turns), len(people)))
     for row, turn in enumerate(turns):

@@ -35,13 +35,14 @@ class Labelled(NamedTuple):
 
 
 def recordings(folder: str) -> list[Labelled]:
-    """`discussions`, `clips` or `simulated`."""
+    """`discussions`, `clips`, `simulated`, or a folder's absolute path. Its subfolders are left out."""
     if folder == "simulated":
         return simulated()
     found, _ = find_recordings(AUDIO / folder)
     return [
         Labelled(each.audio.stem, soundfile.read(each.audio, dtype="float32")[0], each.reference, each.uem)
         for each in found
+        if "/" not in each.name
     ]
 
 

@@ -5,7 +5,7 @@ python -m benchmarks.recognition [ENGINE...]
 Spliced: two enrolled test voices and two strangers, each on their own microphone, in recordings other than the one
 they were enrolled from. Simulated room: the same people through one room, noise and equalised microphone, all unlike
 their enrolment's. Real room: ami_ES2004a_0750 with each two of its four people enrolled from ami_ES2004a_0948, and 18
-test voices. Real strangers: the other discussions and the clips, with those four enrolled, and 16 test voices.
+test voices. Real strangers: the other discussions and the clips, with those four enrolled, and 16 or 46 test voices.
 """
 
 import sys
@@ -45,7 +45,9 @@ def trials(draws: int) -> Iterator[Trial]:
         enrolled = dict(list(known.items())[2:]) | {name: colleagues[name] for name in pair}
         yield "Real room", enrolled, [each for each in real if each.name == "ami_ES2004a_0750"]
     others = [each for each in real if "ES2004a" not in each.name]
-    yield "Real strangers", dict(list(known.items())[4:]) | colleagues, others
+    for count in ENROLLED, 50:
+        strangers = {person.name: person.enrolment for person in drawn[len(colleagues) : count]}
+        yield f"Real strangers, {count} enrolled", strangers | colleagues, others
 
 
 def named_frames(events: list[Event], recording: Labelled, enrolled: list[str]) -> np.ndarray:

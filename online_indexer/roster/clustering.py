@@ -96,7 +96,7 @@ class Clustering:
                 _, end, resumed = self.spans[row].tolist() if row < count else segments[row - count][1:4]
                 if resumed == segment.resumed:
                     pause = np.log1p(max(segment.start - end, 0) / FRAME_RATE / PAUSE_SECONDS)
-                    staying = tuning.stay_log_odds * np.exp(-tuning.pause_log_odds * pause / 2)
+                    staying = tuning.stay_log_odds * np.exp(-tuning.pause_exponent * pause)
                     ends.append((row, row_of[segment.id]))
                     odds.append(-tuning.change_log_odds * change if change else staying)
         return Ties(np.array(ends, int).reshape(-1, 2).T, np.array(odds))
@@ -141,6 +141,7 @@ class Clustering:
 
         One person's clusters lie further apart than their noise explains if they were heard in unlike conditions, if
         they take turns within a breath, and in a recording that spreads all voices wide. Each adds to the variance.
+        As in the BIC, one more speaker costs more the more speech there was to pick them from.
         """
         tuning, noise = self.tuning, self.plda.noise(centroids.seconds)
         unusual = self.weights * (self.modulations - self.modulations.mean())
@@ -150,7 +151,8 @@ class Clustering:
         variances += tuning.cohesion_variance * self.ties.cohesion(responsibilities, tuning.stay_log_odds) ** 2
         gains = self.plda.log_likelihood_ratios(self.plda.cluster_distances(centroids.points), variances)
         np.fill_diagonal(gains, -np.inf)
-        return gains + tuning.speaker_cost
+        together = np.add.outer(centroids.seconds, centroids.seconds) / (2 * tuning.founding_seconds)
+        return gains + tuning.speaker_log_odds * np.log(np.maximum(together, 1))
 
     def _spread(self) -> float:
         """The variance of the speakers' voices, over their effective number."""

@@ -55,7 +55,7 @@ class LiveLabeller:
             seconds = np.array([segment.seconds for segment in unclosed])
             likelihoods = np.concatenate([likelihoods, clustering.log_likelihoods(points, seconds, 0.0)])
             ties = ties.joined(clustering.ties_of(unclosed))
-        newcomer = clustering.tuning.newcomer_log_odds if self._roster.has_room else -np.inf
+        newcomer = clustering.tuning.stranger_log_odds if self._roster.has_room else -np.inf
         posteriors = clustering.posteriors(likelihoods, ties.since(first), newcomer)
         posteriors[:, -1] *= self._roster.has_room
         return posteriors

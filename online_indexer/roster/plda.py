@@ -29,7 +29,9 @@ class Plda:
         if len(differences):
             differences = differences / np.sqrt(self.noise(seconds).sum(axis=0))[:, None]
             own = differences[:, : self.views[0]]
-            self._waiting = np.concatenate([self._waiting, differences[np.vecdot(own, own) < self._tuning.pair_limit]])
+            self._waiting = np.concatenate(
+                [self._waiting, differences[np.vecdot(own, own) < self._tuning.pair_limit_variance]]
+            )
         if len(self._waiting) < min(2 + REFIT_GROWTH * self._pairs, MOST_WAITING):
             return False
         self._scatter += product(self._waiting.T, self._waiting)

@@ -86,20 +86,30 @@ class Roster:
         return news
 
     def finish(self) -> list[Speaker]:
-        """Try every speaker once more; then split until there are as many as the user said, if speech is left."""
+        """Try every speaker once more; then add speakers until there are as many as the user said, if speech is left."""
         news: list[Speaker] = []
         for speaker in list(self.speakers):
             if speaker in self.speakers:
                 self.clustering.assign()
                 news += self._split(self.speakers.index(speaker)) + self.merge()
-        while 0 < len(self.speakers) < self._fewest:
-            if not (
-                ways := [way for column in range(len(self.speakers)) for way in splits(self.clustering, column, 0.1)]
-            ):
-                break
-            self.clustering.found(min(ways, key=lambda split: split.merge_gain).leaving)
+        while 0 < self._count < self._fewest and (members := self._likeliest_unheard()).any():
+            self.clustering.found(members)
             news += self._establish()
         return news
+
+    def _likeliest_unheard(self) -> np.ndarray:
+        """The rows of someone who is known to be there: a distinct part, however short, or else the worst-fitting row.
+
+        Cutting up a speaker who sounds like one person would do far more harm than missing one who said little.
+        """
+        clustering = self.clustering
+        ways = [way for column in range(len(self.speakers)) for way in splits(clustering, column, 0.1)]
+        if ways and (best := min(ways, key=lambda split: split.merge_gain)).merge_gain < 0:
+            return best.leaving
+        columns = clustering.responsibilities.argmax(axis=1)
+        spare = np.bincount(columns)[columns] > 1
+        fits = np.where(spare, clustering.row_log_likelihoods(0).max(axis=1), np.inf)
+        return spare & (np.arange(len(fits)) == fits.argmin())
 
     def number_by_arrival(self) -> None:
         """Drop the speakers who have no segment, and label the others afresh. Nothing may have been announced."""

@@ -18,7 +18,7 @@ from online_indexer.roster.tuning import Tuning
 from online_indexer.runtime.clock import FRAME, to_frames
 
 MARK = 12.0  # added to one dimension of the first view for each side but the first; voices are about 1 long
-SHARING_COST = 8.0  # log-odds against one more speaker on a side, beyond those in a mix: most sides hold one person
+SHARING_COST = 4.0  # log-odds against one more speaker on a side, beyond those in a mix: most sides hold one person
 NEWCOMER_COST = 32.0  # the same for a live label, which has only a moment of speech to go by
 REMEMBERED = 64  # of a side's latest segments, which a new one may be tied to
 SLIVER = 12  # frames; what is left of a segment that another side took is dropped if it is shorter
@@ -180,8 +180,8 @@ def for_sides(tuning: Tuning) -> Tuning:
     """What the clustering goes by while the sides are separate. Speakers of different sides never merge anyway."""
     return replace(
         tuning,
-        speaker_cost=tuning.speaker_cost + SHARING_COST,
-        newcomer_log_odds=tuning.newcomer_log_odds - NEWCOMER_COST,
+        speaker_log_odds=tuning.speaker_log_odds + SHARING_COST,
+        stranger_log_odds=tuning.stranger_log_odds - NEWCOMER_COST,
     )
 
 

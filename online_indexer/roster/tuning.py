@@ -1,4 +1,8 @@
-"""Every free parameter between the segments and the turns, with its range, unit and reason."""
+"""Every free parameter between the segments and the turns, with its range, unit and reason.
+
+Variances are in units of the scatter of one second of speech about its speaker's voice, and log-odds in nats. Each
+engine's values are in `models/`.
+"""
 
 import json
 from dataclasses import asdict, dataclass, field, fields
@@ -10,33 +14,41 @@ from online_indexer.runtime.errors import IndexerError
 TUNING_FORMAT = 1
 
 
-def _tunable(low: float, high: float, default: float) -> Any:
-    return field(default=default, metadata={"range": (low, high)})
+def _between(low: float, high: float) -> Any:
+    return field(metadata={"range": (low, high)})
 
 
 @dataclass(frozen=True)
 class Tuning:
-    second_view_weight: float = _tunable(0.05, 20, 0.5)
-    second_view_merge_weight: float = _tunable(0.05, 20, 0.14)
-    covariance_prior_pairs: float = _tunable(100, 20000, 1900)
-    scale_prior_pairs: float = _tunable(1, 300, 10)
-    spread_share: float = _tunable(0, 1.5, 0)
-    pair_limit: float = _tunable(0.8, 3, 1.3)
-    modulation_variance: float = _tunable(0, 1, 0.2)
-    between_variance: float = _tunable(0.1, 8, 0.45)
-    saturation_seconds: float = _tunable(10, 1000, 120)
-    noise_exponent: float = _tunable(0.5, 1.2, 0.78)
-    acoustic_scale: float = _tunable(30, 800, 176)
-    stay_log_odds: float = _tunable(0.5, 6, 2.3)
-    pause_log_odds: float = _tunable(0, 3, 0.75)
-    change_log_odds: float = _tunable(0, 8, 1)
-    stranger_log_odds: float = _tunable(-100, 0, -20)
-    newcomer_log_odds: float = _tunable(-120, 0, -25)
-    speaker_cost: float = _tunable(-30, 50, 6)
-    cohesion_variance: float = _tunable(0, 6, 1.5)
-    hysteresis_log_odds: float = _tunable(0, 30, 6)
-    founding_seconds: float = _tunable(1, 6, 2)
-    bridge_seconds: float = _tunable(0.2, 2, 0.8)
+    # The recording's own within-speaker covariance:
+    second_view_weight: float = _between(0.05, 20)  # a ratio of variances: the voice model's say against the network's
+    second_view_merge_weight: float = _between(0.05, 20)  # the same in a merge, where slow drift matters and not noise
+    covariance_prior_pairs: float = _between(100, 20000)  # of neighbours, at which its shape counts as much as a sphere
+    scale_prior_pairs: float = _between(1, 300)  # the same for its size, which is learnt far sooner
+    pair_limit_variance: float = _between(0.8, 3)  # neighbours further apart than this may be two people
+
+    # The PLDA model:
+    between_variance: float = _between(0.1, 8)  # of the difference between two people's voices
+    noise_exponent: float = _between(0.5, 1.2)  # noise falls as this power of the seconds; less than 1, as it is slow
+    saturation_seconds: float = _between(10, 1000)  # beyond which more speech tells little more, as a voice drifts
+    acoustic_scale: float = _between(20, 800)  # the number of independent dimensions that the evidence is worth
+
+    # How far apart one person's clusters may lie:
+    modulation_variance: float = _between(0, 1)  # per squared difference in modulation, which noise and echo change
+    cohesion_variance: float = _between(0, 6)  # per squared share of unbroken speech that runs from one to the other
+    spread_share: float = _between(0, 1.5)  # of the variance between the recording's speakers
+
+    # The HMM:
+    stay_log_odds: float = _between(0.5, 6)  # that the speaker goes on in unbroken speech
+    pause_exponent: float = _between(0, 1.5)  # they fall as this power of a pause's length
+    change_log_odds: float = _between(0, 8)  # against that, for each unit of the segmenter's evidence of a change
+    stranger_log_odds: float = _between(-60, 0)  # that a segment is of someone new: θ_id
+
+    # Speakers and turns:
+    speaker_log_odds: float = _between(-10, 25)  # against one more speaker, for each factor of e in the speech
+    hysteresis_log_odds: float = _between(0, 30)  # by which founding must beat merging, so that labels do not flicker
+    founding_seconds: float = _between(1, 6)  # of speech that a new speaker needs: θ_RC-MES
+    bridge_seconds: float = _between(0.2, 2)  # of silence that a turn runs on through
 
 
 RANGES: dict[str, tuple[float, float]] = {each.name: each.metadata["range"] for each in fields(Tuning)}
