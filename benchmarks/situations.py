@@ -1,4 +1,4 @@
-"""Situations that users of diarizers report, and two long ones: a return after half an hour, and forty speakers.
+"""Situations that users of diarizers report, and monologues, a return after half an hour, and forty speakers.
 
 python -m benchmarks.situations [--engine ENGINE] FOLDER...
 
@@ -18,7 +18,7 @@ from online_indexer.evaluation.rttm import Span
 from online_indexer.evaluation.score import score_events
 from online_indexer.events import Turn
 from online_indexer.runtime.clock import FRAME, RATE, to_frames
-from online_indexer.training.corpus import read_talker, speaker_folders
+from online_indexer.training.corpus import read_samples, read_talker, speaker_folders
 from online_indexer.training.simulator import Talker
 
 WORST_DER = 20
@@ -65,6 +65,9 @@ def conversation(script: list[tuple[Talker, float]]) -> Labelled:
 def long_ones(engine: str) -> Iterator[list]:
     people = list(map(read_talker, speaker_folders(AUDIO / "voices" / "test")))
     people = [people[seat] for seat in np.random.default_rng(0).permutation(len(people))]
+    readings = (read_samples([path]) for path in sorted(AUDIO.glob("voices/test/librispeech-*/1.opus")))
+    counts = [index(Labelled("", samples, []), engine)[-1].speakers for samples in readings]
+    yield ["Audiobook readings of about 100 s that are one speaker", f"{counts.count(1)} of {len(counts)}"]
     early, others = [(talker, 7.0) for talker in people[:5]], [(talker, 14.5) for talker in people[5:8]]
     meeting = conversation([*(turn for own in early for turn in (own, others[0])), *others * 40, *early])
     turns = Timeline(index(meeting, engine)).turns

@@ -124,7 +124,7 @@ class Clustering:
     def posteriors(self, log_likelihoods: np.ndarray, ties: Ties, stranger: float) -> np.ndarray:
         """With a last column for a stranger, who has the prior log-odds `stranger`."""
         shares = np.sqrt(self.centroids.seconds + 1)
-        priors = np.append(shares / shares.sum() * self.speakers, 1) / (self.speakers + 1)
+        priors = np.append(shares / shares.sum() * self.speakers, [1.0]) / (self.speakers + 1)
         return ties.marginals(np.column_stack([log_likelihoods, np.full(len(log_likelihoods), stranger)]), priors)
 
     def assign(self, first: int = 0, context: int = 0) -> None:

@@ -8,7 +8,7 @@ room or a phone line adds to everyone cancels.
 import numpy as np
 
 from online_indexer.roster.tuning import Tuning
-from online_indexer.runtime.products import product
+from online_indexer.runtime.products import cholesky_and_inverse, product
 
 REFIT_GROWTH = 0.25  # the share by which the pairs grow before the covariance is estimated again
 MOST_WAITING = 200
@@ -71,8 +71,7 @@ class Plda:
         starts, pairs = np.cumsum([0, *views[:-1]]), self._pairs + tuning.scale_prior_pairs
         scales = (np.add.reduceat(self._scatter.diagonal(), starts) + tuning.scale_prior_pairs) / pairs
         isotropic = np.diag((scales / views).repeat(views)).astype(np.float32)
-        root = np.linalg.cholesky(self._scatter + tuning.covariance_prior_pairs * isotropic).T
-        whitener = np.linalg.inv(root)
+        root, whitener = cholesky_and_inverse(self._scatter + tuning.covariance_prior_pairs * isotropic)
         spreads = (whitener * product(self._scatter + tuning.scale_prior_pairs * isotropic, whitener)).sum(axis=0)
         gains = _gains(tuning.second_view_weight, np.add.reduceat(spreads, starts) / pairs).repeat(views)
         self._whitener = np.ascontiguousarray(whitener * gains)

@@ -62,7 +62,7 @@ class SegmentEmbedder:
         """Take a hop that ends at the frame `now`. Open segments are given if they begin before `open_before`."""
         self.buffer.record(samples)
         closed, changes = self.segmenter.step(self.buffer)
-        unclosed = self.segmenter.open_segments(open_before - self._offset)
+        unclosed = self.segmenter.open_segments(self.buffer, open_before - self._offset)
         return Observation(
             [self._embedded(segment, now, closed=True) for segment in closed],
             [Change(frame + self._offset, strength) for frame, strength in changes],

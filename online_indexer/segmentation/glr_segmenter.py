@@ -7,6 +7,7 @@ from online_indexer.frontend.frame_buffer import FrameBuffer
 from online_indexer.frontend.tdnn import STEP
 from online_indexer.runtime.clock import FRAME
 from online_indexer.segmentation import vad
+from online_indexer.segmentation.cuts import likeliest_change
 from online_indexer.segmentation.glr import ChangeDetector
 from online_indexer.segmentation.segment import Change, Segment
 
@@ -18,7 +19,6 @@ THRESHOLD = 0.2  # θ_GLR, per frame
 PAUSE = 4  # that ends a segment
 BLIP = 3  # a lone sound shorter than this is not speech
 SHORTEST, LONGEST = 10, 30
-CONTRAST = 12  # on each side of a cut
 
 
 class GlrSegmenter:
@@ -46,14 +46,14 @@ class GlrSegmenter:
         for start, end in vad.runs(buffer.speech(self._cursor, buffer.estimated) > vad.THRESHOLD, PAUSE):
             start, end = self._cursor + start, self._cursor + end
             while end - start >= BLIP:
-                cut = end if end - start <= LONGEST else _likeliest_change(buffer, start, end)
+                cut = end if end - start <= LONGEST else likeliest_change(buffer, start, end, SHORTEST, LONGEST)
                 settled = min(end + PAUSE, start + LONGEST + 1) <= buffer.settled
                 (closed if settled and not self._open else self._open).append((start, cut))
                 start = cut
         self._cursor = max(self._cursor, min([buffer.settled - PAUSE - BLIP, *(start for start, _ in self._open)]))
         return self._close(closed, buffer)
 
-    def open_segments(self, before: int) -> list[Segment]:
+    def open_segments(self, buffer: FrameBuffer, before: int) -> list[Segment]:
         return [self._segment(place, *span) for place, span in enumerate(self._open) if span[0] * STEP < before]
 
     def flush(self, buffer: FrameBuffer) -> list[Segment]:
@@ -84,14 +84,3 @@ class GlrSegmenter:
         number = self._next_id + place
         ties = {number - 1: 0.0} if number > self._first_id else {}
         return Segment(number, start * STEP, end * STEP, np.arange(start * STEP, end * STEP), ties, impure)
-
-
-def _likeliest_change(buffer: FrameBuffer, start: int, end: int) -> int:
-    """The step, SHORTEST to LONGEST after `start`, where the mean embeddings on its two sides differ most."""
-    length = min(end - start, LONGEST + CONTRAST)
-    sums = buffer.embeddings(np.arange(start - 1, start + length)).cumsum(axis=0)
-    cuts = np.arange(SHORTEST, min(LONGEST, end - start - SHORTEST) + 1)
-    before, after = np.minimum(cuts, CONTRAST), np.minimum(length - cuts, CONTRAST)
-    left, right = sums[cuts] - sums[cuts - before], sums[cuts + after] - sums[cuts]
-    cosines = np.vecdot(left, right) / np.sqrt(np.vecdot(left, left) * np.vecdot(right, right) + 1e-12)
-    return start + int(cuts[((1 - cosines) * np.sqrt(before * after / (before + after))).argmax()])

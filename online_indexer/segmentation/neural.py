@@ -1,7 +1,6 @@
 """The segmenter of the `hybrid` and `neural` engines: pyannote segmentation-3.0, which hears two people at once."""
 
 from collections.abc import Iterator
-from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +9,7 @@ from online_indexer.frontend.frame_buffer import FrameBuffer
 from online_indexer.frontend.tdnn import EARLY, LATE, STEP
 from online_indexer.runtime.clock import FRAME, to_frames
 from online_indexer.runtime.onnx import Network, Published, levelled
+from online_indexer.segmentation.cuts import likeliest_change
 from online_indexer.segmentation.segment import CHANGED, OVERLAPPED, Change, Segment
 from online_indexer.segmentation.tracks import Tracks
 from online_indexer.segmentation.vad import runs
@@ -33,7 +33,7 @@ RECENT = 100  # at the end of that window, which must have had one voice
 SETTLING = 250  # behind the buffer, where enough windows have voted
 IDLE = 200  # without speech, after which the network rests
 PAUSE = 30  # that ends a segment
-SHORTEST, LONGEST = 100, 200
+SHORTEST, LONGEST = 100, 260
 BLIP = 10
 CLEAN = 25  # heard alone, below which a segment is judged by its overlapped frames too
 
@@ -69,13 +69,13 @@ class NeuralSegmenter:
             self._last_speech = self._now
         if self._last_speech and self._now - self._last_speech < IDLE and not self._coast(buffer):
             self._listen(buffer)
-        return self._close(self._now - SETTLING), []
+        return self._close(buffer, self._now - SETTLING), []
 
-    def open_segments(self, before: int) -> list[Segment]:
-        return [segment for _, segment in self._segments(before, self._now + 1)]
+    def open_segments(self, buffer: FrameBuffer, before: int) -> list[Segment]:
+        return [segment for _, segment in self._segments(buffer, before, self._now + 1)]
 
     def flush(self, buffer: FrameBuffer) -> list[Segment]:
-        segments = self._close(self._now + PAUSE + 1)
+        segments = self._close(buffer, self._now + PAUSE + 1)
         self._flushed = self._now
         return segments
 
@@ -108,17 +108,17 @@ class NeuralSegmenter:
         spoken = min(before.sum(), after.sum()) > BLIP
         self.change_score = float(1 - before @ after / (before.sum() * after.sum())) if spoken else None
 
-    def _close(self, settled: int) -> list[Segment]:
-        closed = list(self._segments(settled, settled))
+    def _close(self, buffer: FrameBuffer, settled: int) -> list[Segment]:
+        closed = list(self._segments(buffer, settled, settled))
         self._latest.update(closed)
         self._next_id += len(closed)
         return [segment for _, segment in closed]
 
-    def _segments(self, starting_before: int, ending_before: int) -> Iterator[tuple[int, Segment]]:
+    def _segments(self, buffer: FrameBuffer, starting_before: int, ending_before: int) -> Iterator[tuple[int, Segment]]:
         """The segments after the closed ones, each with its track."""
         speaking, origin = self._tracks.speaking(), self._tracks.start
         alone, latest, number = speaking.sum(axis=1) == 1, dict(self._latest), self._next_id
-        for start, end, column in sorted(self._pieces(speaking)):
+        for start, end, column in sorted(self._pieces(buffer, speaking)):
             if start >= starting_before or end >= ending_before:
                 continue
             track, rows = self._tracks.numbers[column], np.arange(start, end) - origin
@@ -127,25 +127,28 @@ class NeuralSegmenter:
             ties = {
                 other.id: _tie(other, other_track == track, start)
                 for other_track, other in latest.items()
-                if start - other.end < WINDOW - SHORTEST
+                if start - other.end < WINDOW - RECENT
             }
             frames = origin + (rows if overlapped else rows[alone[rows]])
             latest[track] = Segment(number, start, end, frames, ties, overlapped)
             number += 1
             yield track, latest[track]
 
-    def _pieces(self, speaking: np.ndarray) -> Iterator[tuple[int, int, int]]:
+    def _pieces(self, buffer: FrameBuffer, speaking: np.ndarray) -> Iterator[tuple[int, int, int]]:
         """Each track's open speech as (start, end, column), joined over short pauses and cut to length."""
         origin = self._tracks.start
         for column, track in enumerate(self._tracks.numbers):
             since = max(self._latest[track].end if track in self._latest else 0, self._flushed, origin)
-            own = speaking[since - origin :, column].copy()
-            for (_, pause), (resumption, _) in pairwise(runs(own)):
-                own[pause:resumption] = resumption - pause < PAUSE
-            for first, last in runs(own):
-                if last - first >= BLIP:
-                    starts = range(first, max(last - SHORTEST, first) + 1, LONGEST)
-                    yield from ((since + start, since + end, column) for start, end in pairwise([*starts, last]))
+            for first, last in runs(speaking[since - origin :, column], PAUSE):
+                start, end = since + first, since + last
+                while end - start > LONGEST:
+                    cut = STEP * likeliest_change(
+                        buffer, *(frames // STEP for frames in (start, end, SHORTEST, LONGEST))
+                    )
+                    yield start, cut, column
+                    start = cut
+                if end - start >= BLIP:
+                    yield start, end, column
 
 
 def _tie(earlier: Segment, same_track: bool, start: int) -> float:

@@ -43,7 +43,7 @@ class Segmenter(Protocol):
     def step(self, buffer: FrameBuffer) -> tuple[list[Segment], list[Change]]:
         """Read the newest frames, and return the segments that they close."""
 
-    def open_segments(self, before: int) -> list[Segment]:
+    def open_segments(self, buffer: FrameBuffer, before: int) -> list[Segment]:
         """The speech that is not yet in a closed segment and begins before the given frame."""
 
     def flush(self, buffer: FrameBuffer) -> list[Segment]:

@@ -1,15 +1,16 @@
 """The Library class: enrolling, indexing and finding from Python."""
 
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pytest
 import soundfile
 
-from online_indexer import Indexer, IndexerError
+from online_indexer import Engine, Indexer, IndexerError
 from online_indexer.archive.library import Library
-from online_indexer.roster.tuning import Tuning, tuning_text
+from online_indexer.roster.tuning import tuning_text
 from online_indexer.runtime.bundled import bundled
 from online_indexer.runtime.clock import RATE
 from tests.support.engines import demo_samples, engine_options, final_turns, index, segmenter_file
@@ -136,12 +137,12 @@ def test_a_mistyped_variable_is_named(tmp_path, monkeypatch):
 
 def test_another_tuning_makes_an_index_stale_and_leaves_it_searchable(library, tmp_path):
     talk, tuning = save(tmp_path / "talk.wav", 13, 19), tmp_path / "tuning.json"
-    tuning.write_text(tuning_text(Tuning(bridge_seconds=0.3), "gmm"))
+    tuning.write_text(tuning_text(replace(Engine().tuning, bridge_seconds=0.3), "gmm"))
     library.index(talk)
     assert "Indexed 1 recording" in command("index", "--tuning", tuning, "--library", library.path).stdout
     assert Library(library, tuning=tuning).index().unchanged == [talk]
     assert library.find(like=talk).hits
-    tuning.write_text(tuning_text(Tuning(bridge_seconds=0.4), "gmm"))
+    tuning.write_text(tuning_text(replace(Engine().tuning, bridge_seconds=0.4), "gmm"))
     assert Library(library, tuning=tuning).index().indexed == [talk]
 
 
