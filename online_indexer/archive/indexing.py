@@ -7,17 +7,20 @@ from online_indexer.archive.speakers import speakers_of
 from online_indexer.audio.file import AudioFile
 from online_indexer.engine import Engine
 from online_indexer.frontend.conditioning import conditioned
+from online_indexer.frontend.networks import bundled_networks
 from online_indexer.library.archive import Index, IndexedSpeaker, Stamp, index_fingerprint
 from online_indexer.offline import diarize_blocks
 from online_indexer.output.timeline import Timeline
 
 
 def stamp_fingerprint(engine: Engine) -> str:
-    """What makes an index stale. A tuning of the user's own places other turns, so its digest follows a +."""
-    fingerprint = index_fingerprint(engine.settings, engine.voices.fingerprint)
+    """What makes an index stale. The user's own tuning or networks place other turns, so each digest follows a +."""
+    parts = [index_fingerprint(engine.settings, engine.voices.fingerprint)]
     if engine.settings.tuning:
-        return f"{fingerprint}+{hashlib.sha256(repr(engine.tuning).encode()).hexdigest()[:16]}"
-    return fingerprint
+        parts.append(hashlib.sha256(repr(engine.tuning).encode()).hexdigest()[:16])
+    if engine.networks.fingerprint != bundled_networks().fingerprint:
+        parts.append(engine.networks.fingerprint)
+    return "+".join(parts)
 
 
 def index_recording(path: Path, engine: Engine) -> Index:

@@ -1,7 +1,7 @@
 """The library as programs and the commands use it: enrolling, indexing and finding."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
@@ -16,7 +16,7 @@ from online_indexer.library.archive import Archive, Entry, Stamp, real_path
 from online_indexer.library.database import library_path
 from online_indexer.library.hearing import Heard, hear_clip, together
 from online_indexer.library.people import Enrolment, People, Person, clean_name
-from online_indexer.library.speech import Audio, Speech, logged_spans, longest, read_speech, speech_of, stretch
+from online_indexer.library.speech import Audio, logged_spans, longest, read_speech, speech_of, stretch
 from online_indexer.roster.tuning import read_tuning
 from online_indexer.runtime.clock import RATE
 from online_indexer.runtime.errors import IndexerError
@@ -84,8 +84,8 @@ class Library:
         """Add the speech in some files or arrays to a person, who may be new. If any is refused, nothing is stored.
 
         `start` and `end` take part of one recording, and `log` and `speaker` one speaker of it. `recurring` takes
-        the voice of that ID instead of any audio. Speech that sounds like several people, or like someone else, is
-        taken only with `force`.
+        the voice of that ID instead of any audio. Speech that sounds like several people or like someone else, or
+        a recording that is not the log's, is taken only with `force`.
         """
         name, spans = clean_name(name), stretch(start, end)
         if recurring is not None:
@@ -99,12 +99,15 @@ class Library:
         if log is not None and speaker is not None:
             if not isinstance(audio[0], str | Path):
                 raise IndexerError("a log goes with a file: give the path of the recording that it was made of")
-            spans = logged_spans(log, speaker, audio[0], *spans[0])
+            spans = logged_spans(log, speaker, audio[0], *spans[0], force=force)
         recordings = [(_title(each), speech_of(each, sample_rate, spans)) for each in audio]
         settings = self._enrolling()
+        voices = self._voices(settings)
         if not force:
-            self._vet(name, recordings, settings)
-        person = self._people.enrol(name, [speech for _, speech in recordings], self._voices(settings))
+            from online_indexer.archive.vetting import vet
+
+            vet(name, recordings, self._known(name, voices), voices, settings)
+        person = self._people.enrol(name, [speech for _, speech in recordings], voices)
         self.refresh()
         return Enrolled(person, [title for title, speech in recordings if not speech.seconds])
 
@@ -250,24 +253,6 @@ class Library:
         if self.path.exists() and any(person.name.casefold() == name.casefold() for person in self.people()):
             return list(self._people.heard(voices, name).values())
         return []
-
-    def _vet(self, name: str, recordings: Sequence[tuple[str, Speech]], settings: Settings) -> None:
-        """Each recording is compared with all that is enrolled under the name, and with the recordings before it."""
-        from online_indexer.archive.vetting import is_several_people, is_someone_else
-
-        voices = self._voices(settings)
-        known, tuning = self._known(name, voices), settings.tuning if settings.engine == "gmm" else None
-        whom = f"the enrolled {name}" if known else "the recordings before it"
-        for title, speech in recordings:
-            if is_several_people(voices, speech.samples, settings.model, tuning):
-                raise IndexerError(
-                    f"{title} sounds like several people: pick one with --start and --end, or with --log and "
-                    "--speaker; or insist with --force"
-                )
-            heard = hear_clip(voices, speech.samples)
-            if known and is_someone_else(voices, heard, together(known)):
-                raise IndexerError(f"{title} does not sound like {whom}: use another name, or insist with --force")
-            known.append(heard)
 
     def _settings(self, usual_engine: str | None = None) -> Settings:
         model, segmenter, embedder, tuning = (path and Path(path).absolute() for path in self._files.values())

@@ -1,20 +1,46 @@
 """Whether speech is fit to enrol: it is one person's, and the person's whose name it is to carry."""
 
+from collections.abc import Sequence
 from itertools import combinations
 from pathlib import Path
 
 import numpy as np
 
 from online_indexer.engine import Engine
-from online_indexer.library.hearing import HOP, Heard, hear, sole_speakers
+from online_indexer.library.hearing import HOP, Heard, hear, hear_clip, sole_speakers, together
 from online_indexer.library.people import LEAST
+from online_indexer.library.speech import Speech
 from online_indexer.offline import diarize
+from online_indexer.runtime.errors import IndexerError
+from online_indexer.runtime.settings import Settings
 from online_indexer.voices.voice_model import VoiceModel
 from online_indexer.voices.voiceprints import likeness
 
 # How far the likeness of two voices must fall below the model's threshold for them to count as two people's:
 WITHIN_RECORDING = 0.05
 ACROSS_RECORDINGS = 0.3  # another room or microphone lowers it too
+
+
+def vet(
+    name: str,
+    recordings: Sequence[tuple[str, Speech]],
+    enrolled: Sequence[Heard],
+    voices: VoiceModel,
+    settings: Settings,
+) -> None:
+    """Refuse a titled recording of several people, or one unlike the name's speech and the recordings before it."""
+    known, tuning = list(enrolled), settings.tuning if settings.engine == "gmm" else None
+    whom = f"the enrolled {name}" if known else "the recordings before it"
+    for title, speech in recordings:
+        if is_several_people(voices, speech.samples, settings.model, tuning):
+            raise IndexerError(
+                f"{title} sounds like several people: pick one with --start and --end, or with --log and "
+                "--speaker; or insist with --force"
+            )
+        heard = hear_clip(voices, speech.samples)
+        if known and is_someone_else(voices, heard, together(known)):
+            raise IndexerError(f"{title} does not sound like {whom}: use another name, or insist with --force")
+        known.append(heard)
 
 
 def shortfall(voices: VoiceModel, new: Heard, known: Heard) -> float:

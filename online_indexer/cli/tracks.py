@@ -6,6 +6,7 @@ from typing import Annotated
 from typer import Argument
 
 from online_indexer.cli.notes import note_missing_end
+from online_indexer.cli.transcribe import Force
 from online_indexer.output.text import printable
 
 
@@ -13,12 +14,13 @@ def tracks(
     log: Annotated[Path, Argument(metavar="LOG", help="A file written by --log.")],
     audio: Annotated[Path, Argument(metavar="AUDIO", help="The recording that the log was made of.")],
     folder: Annotated[Path, Argument(metavar="FOLDER", help="Where the tracks go; it is made if need be.")],
+    force: Force = False,
 ) -> None:
     """Write a full-length audio file for each speaker, silent where they do not speak."""
     from online_indexer.output.log import read_log
     from online_indexer.output.tracks import write_tracks
 
     timeline = read_log(log)
-    for path in write_tracks(timeline, audio, folder).values():
+    for path in write_tracks(timeline, audio, folder, force).values():
         print(printable(str(path)))
     note_missing_end(log, timeline)

@@ -66,7 +66,7 @@ def logged_spans(
     start: float,
     end: float,
     channel: int | None = None,
-    force: bool | None = None,
+    force: bool = False,
 ) -> Spans:
     """Where a log's speaker, by label or name, talks alone from `start` to `end`. Another's recording is refused."""
     from online_indexer.output.recording import check_recording  # scipy.signal is slow to import

@@ -27,22 +27,18 @@ ODDS_STOPPED_EARLY = 1 / 5  # another length, but the run was cut short, or inde
 ODDS_OTHER_LENGTH = 1.5
 
 
-def check_recording(
-    path: Path | str, timeline: Timeline, channel: int | None = None, force: bool | None = None
-) -> None:
+def check_recording(path: Path | str, timeline: Timeline, channel: int | None = None, force: bool = False) -> None:
     """Raise `IndexerError`, with the cause, unless the recording fits the timeline.
 
     It may be longer, as a run can be stopped early. A timeline with hardly a pause can be judged only by its length.
-    A command that has `--force` passes it on: true takes any recording, and false names the option in a refusal.
-
+    With `force`, any recording fits.
     """
     if force:
         return
     with AudioFile(path, channel) as audio:
         levels = _levels(audio, timeline.duration + 2 * SAME_LENGTH_SECONDS)
     if cause := _mismatch(levels, Path(path).stem, audio.duration, timeline):
-        remedy = ", from its start to its end" if force is None else ", or insist with --force"
-        raise IndexerError(f"{path} {cause}: give the recording that the log was made of{remedy}")
+        raise IndexerError(f"{path} {cause}: give the recording that the log was made of, or insist with --force")
 
 
 def _levels(audio: AudioFile, seconds: float) -> np.ndarray:

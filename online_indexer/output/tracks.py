@@ -18,9 +18,7 @@ FLAC_CHANNELS = 8  # the most that it holds
 LONGEST_STEM = 60  # characters, so that a name in any script fits in 255 bytes
 
 
-def write_tracks(
-    timeline: Timeline, recording: Path | str, folder: Path | str, force: bool | None = None
-) -> dict[str, Path]:
+def write_tracks(timeline: Timeline, recording: Path | str, folder: Path | str, force: bool = False) -> dict[str, Path]:
     """Write each speaker's track, and give its path by their label. Either all are written or none."""
     if not timeline.turns:
         raise IndexerError("the log has no turns, so there are no tracks to write")

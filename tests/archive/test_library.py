@@ -10,9 +10,13 @@ import soundfile
 
 from online_indexer import Engine, Indexer, IndexerError
 from online_indexer.archive.library import Library
+from online_indexer.events import End, Turn
+from online_indexer.frontend.networks import Networks, bundled_networks
+from online_indexer.output.log import to_line
 from online_indexer.roster.tuning import tuning_text
 from online_indexer.runtime.bundled import bundled
 from online_indexer.runtime.clock import RATE
+from online_indexer.voices.model import Model
 from tests.support.engines import demo_samples, engine_options, final_turns, index, segmenter_file
 from tests.support.speech import command, refusal
 from tests.support.voices import ADA, BO, recording
@@ -53,6 +57,25 @@ def test_several_people_are_refused_unless_the_user_insists(library):
         library.enroll("John", DEMO, end=46)
     assert not library.path.exists()
     assert library.enroll("John", DEMO, end=46, force=True).person.seconds > 30
+
+
+def test_a_recording_that_is_not_the_logs_is_refused_unless_the_user_insists(library, tmp_path):
+    (log := tmp_path / "log").write_text("".join(map(to_line, [Turn(1, 0, 60, "S1", None, 1), End(60, 60, 1, 1)])))
+    clip = save(tmp_path / "clip.wav", 13, 25)
+    with pytest.raises(IndexerError, match="that the log was made of"):
+        library.enroll("John", clip, log=log, speaker="S1")
+    assert library.enroll("John", clip, log=log, speaker="S1", force=True).person.seconds > 8
+
+
+def test_other_networks_make_an_index_stale_and_leave_it_searchable(library, tmp_path):
+    arrays = bundled_networks().arrays()
+    arrays["speaker_biases_0"] += 0.01
+    with (model := tmp_path / "model.npz").open("wb") as file:
+        replace(Model.load(), networks=Networks.from_arrays(arrays)).save(file)
+    library.index(clip := save(tmp_path / "clip.wav", 13, 25))
+    retrained = Library(library.path, model=model)
+    assert (retrained.index().indexed, retrained.index().unchanged) == ([clip], [clip])
+    assert library.find(like=clip).hits
 
 
 def test_another_voice_is_refused_and_a_forced_enrolment_can_be_taken_back(shared, library):

@@ -42,6 +42,14 @@ def test_each_track_is_private_full_length_and_holds_its_speaker_alone(meeting):
         assert not track[depth < -0.011].any()
 
 
+def test_a_recording_that_seems_to_be_another_is_taken_with_force(meeting):
+    log, _, folder = meeting
+    soundfile.write(other := log.with_name("other.wav"), demo_samples(20), 16_000)
+    assert "--force" in refusal("tracks", log, other, folder)
+    assert command("tracks", log, other, folder, "--force").returncode == 0
+    assert [soundfile.info(path).duration for path in folder.iterdir()] == [20, 20]
+
+
 def test_fades_are_gradual_and_abutting_turns_have_no_dip():
     times = np.arange(4000) / 1000
     first, second = gain(np.array([[0.5, 1], [1, 2]]), times), gain(np.array([[2.0, 3]]), times)
