@@ -7,7 +7,7 @@ from base64 import b64decode, b64encode
 from collections.abc import Iterable
 from typing import Any
 
-from starlette.websockets import WebSocket, WebSocketDisconnect
+from starlette.websockets import WebSocket
 
 from online_indexer.events import Event
 from online_indexer.output.edits import MAX_NAME
@@ -28,18 +28,10 @@ LAST_WORDS_SECONDS = 10.0  # that a stream which is cut short waits for the reco
 async def listen(socket: WebSocket) -> None:
     service: Service = socket.app.state.service
     service.check_room()
-    with service.client(socket) as client:
-        ending = None
-        try:
-            with service.capacity.place() as cost:
-                await client.accept()
-                await _Listener(service, client, cost).run()
-        except WebSocketDisconnect:
-            return
-        except Exception as error:  # whatever it is, it ends this stream alone
-            ending = Ending.of(error)
-            service.metrics.add("errors", ending.code != RESTARTING)
-        await client.close(ending)
+    async with service.client(socket) as client:
+        with service.capacity.place() as cost:
+            await client.accept()
+            await _Listener(service, client, cost).run()
 
 
 class _Listener:

@@ -2,13 +2,13 @@
 
 import asyncio
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 
-from starlette.websockets import WebSocket
+from starlette.websockets import WebSocket, WebSocketDisconnect
 
 from online_indexer.server.capacity import Capacity
-from online_indexer.server.client import REFUSED, STOPPING, Client
+from online_indexer.server.client import REFUSED, RESTARTING, STOPPING, Client, Ending
 from online_indexer.server.metrics import Metrics
 from online_indexer.server.models import Models
 from online_indexer.server.options import Options
@@ -34,11 +34,20 @@ class Service:
         if cause := self.capacity.refusal():
             raise Refusal(503, f"{cause}; try again later", "capacity")
 
-    @contextmanager
-    def client(self, socket: WebSocket) -> Iterator[Client]:
+    @asynccontextmanager
+    async def client(self, socket: WebSocket) -> AsyncIterator[Client]:
+        """The client is closed after the block, with the cause if the block raised."""
         self._clients.add(client := Client(socket))
         try:
-            yield client
+            ending = None
+            try:
+                yield client
+            except WebSocketDisconnect:
+                return
+            except Exception as error:  # whatever it is, it ends this stream alone
+                ending = Ending.of(error)
+                self.metrics.add("errors", ending.code != RESTARTING)
+            await client.close(ending)
         finally:
             self._clients.remove(client)
 

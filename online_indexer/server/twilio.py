@@ -13,7 +13,7 @@ from online_indexer.runtime.errors import IndexerError
 from online_indexer.server.access import has_token, matches, signed_by_twilio
 from online_indexer.server.call import RATE, Call
 from online_indexer.server.capacity import Cost
-from online_indexer.server.client import FULL, REFUSED, RESTARTING, TURN_SECONDS, Client, Ending
+from online_indexer.server.client import FULL, REFUSED, TURN_SECONDS, Client, Ending
 from online_indexer.server.parameters import numbers
 from online_indexer.server.refusal import Refusal
 from online_indexer.server.service import Service
@@ -46,21 +46,13 @@ async def twilio(socket: WebSocket) -> None:
     service.check_room()
     if not trusted and service.strangers >= MAX_STRANGERS:
         raise Refusal(503, "too many calls are starting; try again later", "capacity")
-    with service.client(socket) as client:
-        ending = None
-        try:
-            start = await _start(service, client, trusted)
-            if cause := service.capacity.refusal():
-                service.metrics.add("capacity")
-                raise Ending(FULL, cause)
-            with service.capacity.place() as cost, service.switchboard.feed(start.ids) as feed:
-                await _follow(service, client, start, cost, feed)
-        except WebSocketDisconnect:
-            return
-        except Exception as error:  # whatever it is, it ends this call alone
-            ending = Ending.of(error)
-            service.metrics.add("errors", ending.code != RESTARTING)
-        await client.close(ending)
+    async with service.client(socket) as client:
+        start = await _start(service, client, trusted)
+        if cause := service.capacity.refusal():
+            service.metrics.add("capacity")
+            raise Ending(FULL, cause)
+        with service.capacity.place() as cost, service.switchboard.feed(start.ids) as feed:
+            await _follow(service, client, start, cost, feed)
 
 
 async def _start(service: Service, client: Client, trusted: bool) -> _Start:
