@@ -128,4 +128,4 @@ class Status:
     time: float = 0.0
     change_score: float | None = None  # None while there is too little speech to compare
     change_threshold: float = 0.0
-    pool: tuple[float, ...] = ()  # how far each pool cluster has come towards a new speaker, from 0 to 1
+    pool: tuple[float, ...] = ()  # how far the pool has come towards a new speaker, from 0 to 1; () if it is empty

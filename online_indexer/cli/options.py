@@ -63,7 +63,7 @@ TuningFile = Annotated[
 ]
 Channel = Annotated[
     int | None,
-    Option("--channel", metavar="N", min=1, help="Hear only this channel, counted from 1; by default all are mixed."),
+    Option("--channel", metavar="N", min=1, help="Hear only this channel, counted from 1; by default all are heard."),
 ]
 LibraryPath = Annotated[
     Path | None,

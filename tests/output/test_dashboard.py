@@ -25,7 +25,7 @@ def meeting(speakers=3, turns=6, seconds=4):
         start, speaker = number * seconds, f"S{number % speakers + 1}"
         state.apply([Label(start + step, start + step + 1, speaker, False) for step in range(seconds)])
         state.apply([Turn(number, start, start + seconds, speaker, None, 0.9)])
-        state.observe(start + seconds, Status(start + seconds, 150 if number % 2 else 40, 120, (0.25, 0.6)))
+        state.observe(start + seconds, Status(start + seconds, 150 if number % 2 else 40, 120, (0.6,)))
     return state
 
 
@@ -45,7 +45,7 @@ def lane(state, name):
 def test_a_glance_tells_everything_without_colour():
     state = meeting()
     state.level = -23.4
-    for fact in ("▶ S3 is speaking · 0:04", "-23 dB", "keeping up", "score 150, threshold 120", "60%", "25%", "q quit"):
+    for fact in ("▶ S3 is speaking · 0:04", "-23 dB", "keeping up", "score 150, threshold 120", "60%", "q quit"):
         assert fact in text(state)
     assert lane(state, "S1").split()[-4:-1] == ["0:08", "33%", "2"]
     assert lane(state, "S1").index("▇") < lane(state, "S2").index("▇") < lane(state, "S3").index("▇")

@@ -125,7 +125,7 @@ def test_a_speaker_named_in_a_meeting_is_enrolled_only_on_request(shared, tmp_pa
             terminal.wait_for(lambda screen: "╭" in screen and "[bold]李" in screen)
 
 
-def test_the_scrapbook_keeps_the_right_speech_through_gaps_and_long_meetings(shared):
+def test_the_enrolment_buffer_keeps_the_right_speech_through_gaps_and_long_meetings(shared):
     enrolment_buffer, timeline, hers = EnrolmentBuffer(RATE), Timeline(), clip(shared, ADA, 10)
 
     def publish(*events):

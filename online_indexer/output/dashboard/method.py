@@ -1,4 +1,4 @@
-"""The method at work: the change score against its threshold, and pool clusters growing into speakers."""
+"""The method at work: the change score against its threshold, and the pool growing into a speaker."""
 
 import math
 
@@ -11,7 +11,6 @@ from online_indexer.output.dashboard.state import State
 
 _BARS = " ▁▂▃▄▅▆▇█"
 _LABEL = 7
-_CLUSTER = 12
 
 
 def method(state: State, width: int, height: int) -> list[Line]:
@@ -70,6 +69,5 @@ def _spark(peak: float | None, depth: float) -> Cell:
 def _pool(clusters: tuple[float, ...], width: int) -> Line:
     if not clusters:
         return [Segment("no new voice in the making", FAINT)]
-    shown = sorted(clusters, reverse=True)[: max(1, width // _CLUSTER)]
-    bar = min(16, (width + 1) // len(shown) - 6)
-    return [segment for fill in shown for segment in (*meter(fill, bar, GOOD), Segment(f" {fill:<5.0%}", SOFT))]
+    fill = max(clusters)
+    return [*meter(fill, max(1, min(16, width - 5)), GOOD), Segment(f" {fill:.0%}", SOFT)]
