@@ -86,7 +86,7 @@ class Roster:
         return news
 
     def finish(self) -> list[Speaker]:
-        """Try every speaker once more; then add speakers until there are as many as the user said, if speech is left."""
+        """Try every speaker once more; then add some until there are as many as the user said, if speech is left."""
         news: list[Speaker] = []
         for speaker in list(self.speakers):
             if speaker in self.speakers:

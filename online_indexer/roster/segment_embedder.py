@@ -89,16 +89,16 @@ class SegmentEmbedder:
         )
 
     def _second_view(self, segment: Segment, first: np.ndarray, closed: bool) -> SecondView:
-        """An open segment comes back at every hop, and this view is costly, so it is made again only once it has grown.
+        """An open segment comes back at every hop, but this view of it is made again only once it has grown.
 
-        Until it closes, a segment whose speaker plainly goes on makes do with the view of an earlier one.
+        Until it closes, a segment whose speaker plainly goes on makes do with an earlier one's costly view.
         """
         frames, growing = segment.frames, not closed and segment.end > self.buffer.heard // FRAME - GROWING
         for view in self._views:
             fits = 1 / SLACK <= len(frames) / view.frames < (REGROWTH if growing else SLACK)
             if fits and abs(view.start - frames[0]) <= SHIFT:
                 return view
-        for view in self._views if not closed and 0 in segment.ties.values() else ():
+        for view in self._views if self._voices.costly and not closed and 0 in segment.ties.values() else ():
             fits = 0 < segment.start - view.start < LENDING and len(frames) < SLACK * view.frames
             if fits and view.first_view @ first > SAME_VOICE:
                 return view

@@ -31,7 +31,7 @@ class EmbeddedVoices:
     The embedding of short speech is made longer, so that the voice in it is as long as in any other.
     """
 
-    threshold = 0.68
+    costly, threshold = True, 0.68
 
     def __init__(self, path: Path | str | None = None) -> None:
         self._fbank = import_extra("kaldi_native_fbank", "neural", "this engine")

@@ -27,7 +27,7 @@ def voice_weights(eigenspaces: Eigenspaces, statistics: np.ndarray) -> np.ndarra
 class GmmVoices:
     """Evidence is Baum-Welch statistics. RC-MES makes a GMM of them, and the GMM's weights place the voice."""
 
-    threshold = 0.17
+    costly, threshold = False, 0.17
 
     def __init__(self, model: Model) -> None:
         self.model = model

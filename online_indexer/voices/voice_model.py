@@ -8,7 +8,8 @@ from online_indexer.frontend.frame_buffer import FrameBuffer
 
 
 class VoiceModel(Protocol):
-    views: tuple[int, ...]  # the sizes of those two views
+    views: tuple[int, ...]  # the sizes of a segment's two embeddings: the speaker network's, and this model's
+    costly: bool  # whether it is worth some accuracy to ask for less evidence
     threshold: float  # the likeness of two voiceprints from which they are one person's
 
     @property
