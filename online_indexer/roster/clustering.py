@@ -1,4 +1,4 @@
-"""Variational Bayes clustering of the recent segments: a PLDA model for the voices, and an HMM for the turns."""
+"""Bayesian clustering of the recent segments, after VBx: a PLDA model for the voices, and an HMM for the turns."""
 
 from collections.abc import Sequence
 from typing import NamedTuple

@@ -86,7 +86,8 @@ class SpeakerIdentifier:
         if seconds < LEAST_SECONDS:
             return np.empty((0, 0), np.float32)
         prints = [voices.voiceprint(evidence, seconds)]
-        if likeness(prints[0][None], self.targets).max() < voices.threshold - SLACK:
+        scores = likeness(prints[0][None], self.targets)[0]
+        if scores.max() < voices.naming_threshold(prints[0], self.targets[scores.argmax()]) - SLACK:
             return np.array(prints)
         for split in splits(clustering, column, PART_SECONDS)[:1]:
             part, length = self._summed(split.leaving)
@@ -118,4 +119,5 @@ class SpeakerIdentifier:
         first, *others = np.argsort(-scores)[:2]
         slack = SLACK if speaker.name == self.names[first] else 0.0
         clear = all(scores[first] - scores[other] + slack >= LEAD for other in others)
-        return self.names[first] if scores[first] + slack >= self._voices.threshold and clear else None
+        threshold = self._voices.naming_threshold(self._prints[speaker.label][1][0], self.targets[first])
+        return self.names[first] if scores[first] + slack >= threshold and clear else None

@@ -17,7 +17,7 @@ from online_indexer.runtime.settings import MAX_SPEAKERS
 
 LEAST_SECONDS = 0.6  # of speech; a whole stream with less has no speaker
 
-# These only bound the work:
+# These bound the work:
 REVISION_SECONDS, REVISION_SHARE = 1.5, 0.02  # of new speech between two revisions, and of all that is revisable
 REVISABLE, RETIRED_AT_ONCE = 512, 128  # segments: about six minutes of speech, and a quarter of that
 PROMISE = 20.0  # log-odds by which a candidate may fall short before its first update
@@ -35,8 +35,8 @@ class SpeakerCluster:
 class Roster:
     """Each segment is assigned or pooled as it comes. Every few seconds all recent ones are assigned again.
 
-    A pool cluster or a part of a speaker is a candidate. It becomes a speaker if merging it with anyone would lower
-    the objective, and two speakers become one when merging them would raise it.
+    A pool cluster or a part of a speaker is a candidate. One log-odds decides: a candidate becomes a speaker if it is
+    unlikely to be anyone else, and two speakers become one when they are likely to be.
     """
 
     def __init__(self, views: tuple[int, ...], tuning: Tuning, speakers: int | None, most: int | None) -> None:
@@ -92,7 +92,7 @@ class Roster:
             if speaker in self.speakers:
                 self.clustering.assign()
                 news += self._split(self.speakers.index(speaker)) + self.merge()
-        while 0 < self._count < self._fewest and (members := self._likeliest_unheard()).any():
+        while 0 < len(self.speakers) < self._fewest and (members := self._likeliest_unheard()).any():
             self.clustering.found(members)
             news += self._establish()
         return news
@@ -172,16 +172,18 @@ class Roster:
 
     def _make_room(self, before: tuple[np.ndarray, np.ndarray]) -> list[Speaker]:
         """At the limit, the candidate gets a label only if two others are more alike than it is to anyone."""
-        pair = _likeliest(self._gains())
+        gains, names = self._gains(), np.array([speaker.name or "" for speaker in self.speakers])
+        gains[:-1, :-1][names[:, None] != names] = -np.inf  # a forced merge earns nobody a name
+        pair = _likeliest(gains)
         if len(self.speakers) in pair or self.speakers[pair[0]] is self.speakers[pair[1]]:
             self.clustering.set(*before)
             return []
         return self._join(pair) + self._establish()
 
     def merge(self) -> list[Speaker]:
-        """Merge the likeliest two speakers for as long as that raises the objective."""
+        """Merge the likeliest two speakers for as long as they are likelier one person than two."""
         news = []
-        while (gains := self._gains()).max() > self._tuning.hysteresis_log_odds * (self._count <= self._fewest):
+        while (gains := self._gains()).max() > self._tuning.hysteresis_log_odds * (len(self.speakers) <= self._fewest):
             news += self._join(_likeliest(gains))
         return news
 

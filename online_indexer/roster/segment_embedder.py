@@ -12,7 +12,7 @@ from online_indexer.segmentation.segment import Change, Segment, Segmenter
 from online_indexer.voices.voice_model import VoiceModel
 from online_indexer.voices.xvectors import network_embedding
 
-# These only bound the work:
+# These bound the work:
 SHIFT, SLACK = 8, 1.15  # frames by which a segment's start may move, and the factor by which its length may
 GROWING, REGROWTH = 30, 1.8  # frames from the present within which it is still growing, and the factor then
 REMEMBERED = 8

@@ -19,7 +19,7 @@ from online_indexer.runtime.clock import FRAME, to_frames
 
 MARK = 12.0  # added to one dimension of the first view for each side but the first; voices are about 1 long
 SHARING_COST = 4.0  # log-odds against one more speaker on a side, beyond those in a mix: most sides hold one person
-NEWCOMER_COST = 32.0  # the same for a live label, which has only a moment of speech to go by
+NEWCOMER_COST = 32.0  # the same for a stranger in one segment
 REMEMBERED = 64  # of a side's latest segments, which a new one may be tied to
 SLIVER = 12  # frames; what is left of a segment that another side took is dropped if it is shorter
 
@@ -59,7 +59,7 @@ class StreamEmbedder:
     """
 
     def __init__(self, engine: FrontEnds, sample_rate: int, latency: float, live: bool = True) -> None:
-        """A stream that is not `live` takes longer hops, and gives no open segments."""
+        """A stream that is not `live` may take longer hops, and gives no open segments."""
         first = engine.front_end(latency)
         self._engine, self._latency, self._live = engine, latency, live
         self._hop = first.segmenter.hop if live else first.segmenter.offline_hop

@@ -1,4 +1,4 @@
-"""Every free parameter between the segments and the turns, with its range, unit and reason.
+"""The parameters that are fitted between the segments and the turns, each with its range, unit and reason.
 
 Variances are in units of the scatter of one second of speech about its speaker's voice, and log-odds in nats. Each
 engine's values are in `models/`.

@@ -6,7 +6,7 @@ import numpy as np
 
 FAINT = 0.2  # a speaker who never gets more probable than this is not there
 SAME = 0.3  # the share of a window's speaker that must lie on a track for it to be that track
-ONSET, OVERLAP = 0.5, 1.35  # mean number of speakers above which one, and two, are taken to speak
+ONSET, OVERLAP = 0.5, 1.4  # mean number of speakers above which one, and two, are taken to speak
 
 
 class Tracks:

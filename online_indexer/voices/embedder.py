@@ -55,6 +55,9 @@ class EmbeddedVoices:
     def embed(self, evidence: np.ndarray) -> np.ndarray:
         return evidence[:-1] / evidence[-1]
 
+    def naming_threshold(self, voiceprint: np.ndarray, target: np.ndarray) -> float:
+        return self.threshold
+
     def voiceprint(self, evidence: np.ndarray, seconds: float) -> np.ndarray:
         """The embedder tells people apart without a cohort."""
         return np.append(lengthened(unit(evidence[:-1]), seconds, HALF_NOISE), [0]).astype(np.float32)

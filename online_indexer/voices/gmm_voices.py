@@ -8,6 +8,7 @@ from online_indexer.frontend.frame_buffer import FrameBuffer
 from online_indexer.frontend.tdnn import SPEAKER_LAYERS
 from online_indexer.runtime.clock import FRAME_RATE
 from online_indexer.runtime.errors import IndexerError
+from online_indexer.voices.anchors import unit
 from online_indexer.voices.gmm import map_offsets
 from online_indexer.voices.model import Bank, Model
 from online_indexer.voices.rcmes import Eigenspaces
@@ -17,6 +18,7 @@ from online_indexer.voices.voiceprints import lengthened
 PIECE = 150  # frames in the pieces of speech that the discriminant is trained on
 HALF_NOISE = 15.0  # seconds
 COHORT = 20  # anchors
+COLOUR_COSINES, NAMING_THRESHOLDS = (0.55, 0.7), (0.13, 0.31)  # of an unlike microphone, and of the same
 
 
 def voice_weights(eigenspaces: Eigenspaces, statistics: np.ndarray) -> np.ndarray:
@@ -48,6 +50,11 @@ class GmmVoices:
 
     def embed(self, evidence: np.ndarray) -> np.ndarray:
         return voice_weights(self.model.eigenspaces, evidence) @ self.model.discriminant
+
+    def naming_threshold(self, voiceprint: np.ndarray, target: np.ndarray) -> float:
+        """Higher the more alike the two colours are: the enrolment's own room and microphone flatter a stranger."""
+        colour = slice(len(self.bank.compensation.colour))
+        return float(np.interp(unit(voiceprint[colour]) @ unit(target[colour]), COLOUR_COSINES, NAMING_THRESHOLDS))
 
     def voiceprint(self, evidence: np.ndarray, seconds: float) -> np.ndarray:
         (own,) = self._directions(evidence[None].astype(np.float32), np.array([seconds]))

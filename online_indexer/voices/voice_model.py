@@ -22,5 +22,8 @@ class VoiceModel(Protocol):
     def embed(self, evidence: np.ndarray) -> np.ndarray:
         """What tells people in one recording apart: the second view of a segment, beside the speaker network's."""
 
+    def naming_threshold(self, voiceprint: np.ndarray, target: np.ndarray) -> float:
+        """The likeness from which a speaker is given the target's name unasked, where a mistake costs more."""
+
     def voiceprint(self, evidence: np.ndarray, seconds: float) -> np.ndarray:
         """The voice as it can be told in any other recording, for `voiceprints.likeness`."""
