@@ -23,22 +23,30 @@ def test_the_default_engine(shared):
     answered = answers(shared)
     result = pooled(answered)
     assert result.recordings == 7
-    assert result.final.der < 25
-    assert result.live.der < 30
+    assert result.final.der < 20
+    assert result.live.der < 27
     assert pooled(answers(shared, latency=10)).live.der < result.live.der - 2
 
     judged = [pair for each, events in answered for pair in share_right(final_turns(events), each.reference)]
     sure = [share > 0.5 for turn, share in judged if turn.confidence > 0.9]
     unsure = [share > 0.5 for turn, share in judged if turn.confidence < 0.6]
+    assert sum(sure) / len(sure) > 0.9
     assert sum(sure) / len(sure) > sum(unsure) / len(unsure) + 0.15
 
 
-@pytest.mark.parametrize(("engine", "bound"), [("hybrid", 27), ("neural", 25)])
+@pytest.mark.parametrize(("engine", "bound"), [("hybrid", 27), ("neural", 23)])
 def test_the_neural_engines_on_a_meeting_full_of_overlap(shared, engine, bound):
     result = pooled(answers(shared, "ES2004a", **engine_options(engine)))
     assert result.recordings == 2
     assert result.final.der < bound
     assert result.final.missed < 0.7 * pooled(answers(shared, "ES2004a")).final.missed
+
+
+def test_the_true_number_of_speakers_does_no_harm(shared):
+    untold = pooled(answers(shared, "ES2004a"))
+    told = pooled(answers(shared, "ES2004a", speakers=4))
+    assert told.miscounted == 0
+    assert told.final.der < untold.final.der + 2
 
 
 def test_a_phone_line_does_not_make_two_people_one(shared, tmp_path):

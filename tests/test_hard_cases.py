@@ -1,16 +1,15 @@
-"""What users of other diarizers report, on real voices that no model was trained on, for every engine."""
+"""What users of other diarizers report, on real voices that no model was trained on, for both voice models."""
 
 import numpy as np
 import pytest
 
 from online_indexer.audio.file import audio_files
 from online_indexer.runtime.clock import RATE
-from online_indexer.runtime.settings import ENGINES
 from online_indexer.training.acoustics import decibels, rms
 from online_indexer.training.corpus import read_samples
 from tests.support.engines import engine_options, final_turns, index, main_speaker, seconds_by_speaker
 
-pytestmark = pytest.mark.parametrize("engine", ENGINES)
+pytestmark = pytest.mark.parametrize("engine", ["gmm", "neural"])  # hybrid is a part of each
 
 WOMEN = ["1088", "1737", "1898", "19", "1970"]  # the first five of each sex among LibriSpeech's, by name
 MEN = ["163", "1867", "2136", "26", "27"]
@@ -76,8 +75,8 @@ def test_many_speakers_are_not_collapsed(converse, engine, count):
     assert len(set.union(*(labels_of(events, turns, who) for who in readers))) >= count - 1
 
 
-@pytest.mark.parametrize("sound", ["silence", "hiss", "traffic-hum", "nature-rain", "room-running_tap"])
-def test_silence_and_steady_noise_found_no_speaker(shared, engine, sound):
+@pytest.mark.parametrize("sound", ["silence", "hiss", "traffic-hum", "nature-rain", "room-running_tap", "music-brahms"])
+def test_silence_noise_and_music_found_no_speaker(shared, engine, sound):
     if sound in ("silence", "hiss"):
         samples = np.random.default_rng(0).normal(0, 0.05 * (sound == "hiss"), 40 * RATE)
     else:
@@ -85,3 +84,20 @@ def test_silence_and_steady_noise_found_no_speaker(shared, engine, sound):
     with np.errstate(invalid="raise", divide="raise"):
         events = index(samples, **engine_options(engine))
     assert [event for event in events if event.type in ("speaker", "turn")] == []
+
+
+def test_a_second_of_speech_is_a_turn(converse, engine):
+    samples, _ = converse([(WOMEN[2], 2)])
+    (turn,) = final_turns(index(np.pad(samples[RATE // 2 : 3 * RATE // 2], RATE), **engine_options(engine)))
+    assert turn.start == pytest.approx(1, abs=0.3)
+    assert turn.end == pytest.approx(2, abs=0.3)
+
+
+def test_a_quiet_talker_is_heard(converse, engine):
+    samples, turns = converse([(MEN[1], 6), (WOMEN[2], 6)] * 3)
+    for _, start, end in turns[1::2]:
+        samples[int(start * RATE) : int(end * RATE)] *= decibels(-25)
+    events = index(samples, **engine_options(engine))
+    (own,) = labels_of(events, turns, WOMEN[2])
+    assert labels_of(events, turns, MEN[1]) != {own}
+    assert seconds_by_speaker(final_turns(events))[own] > 0.75 * 18

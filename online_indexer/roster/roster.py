@@ -14,6 +14,7 @@ from online_indexer.roster.segment_embedder import EmbeddedSegment
 from online_indexer.roster.splitting import splits
 from online_indexer.roster.tuning import Tuning
 from online_indexer.runtime.settings import MAX_SPEAKERS
+from online_indexer.segmentation.vad import runs
 
 LEAST_SECONDS = 0.6  # of speech; a whole stream with less has no speaker
 
@@ -44,6 +45,7 @@ class Roster:
         self.speakers: list[SpeakerCluster] = []  # by column; one whom the user merged has several
         self._pooled = 0.0  # seconds in the pool's newest cluster
         self._tuning, self._fewest, self._limit = tuning, speakers or 1, speakers or most
+        self._bar = -tuning.hysteresis_log_odds  # of a merge, below which a candidate is a speaker
         self._unrevised = 0.0
         self._labels_given = 0
 
@@ -104,7 +106,7 @@ class Roster:
         """
         clustering = self.clustering
         ways = [way for column in range(len(self.speakers)) for way in splits(clustering, column, 0.1)]
-        if ways and (best := min(ways, key=lambda split: split.merge_gain)).merge_gain < 0:
+        if ways and (best := min(ways, key=lambda split: split.merge_gain)).merge_gain < self._bar:
             return best.leaving
         columns = clustering.responsibilities.argmax(axis=1)
         spare = np.bincount(columns)[columns] > 1
@@ -145,8 +147,13 @@ class Roster:
         return []
 
     def _try(self, members: np.ndarray) -> list[Speaker]:
-        """Make a speaker of the rows, if they stay distinct with the speech that they attract."""
+        """Make a speaker of the rows, if they once held the floor, and stay distinct with the speech that they attract.
+
+        Scattered moments that sound alike are more often one person's breaths or laughs than someone else.
+        """
         clustering = self.clustering
+        if max(clustering.seconds[first:last].sum() for first, last in runs(members)) < self._tuning.founding_seconds:
+            return []
         before = clustering.responsibilities, clustering.retired
         clustering.found(members)
         for iteration in range(ITERATIONS + 1):
@@ -207,11 +214,6 @@ class Roster:
     @property
     def _count(self) -> int:
         return len(set(self.speakers))
-
-    @property
-    def _bar(self) -> float:
-        """The log-odds of a merge below which a candidate is a speaker. It is lax while the user expects more."""
-        return 0.0 if len(self.speakers) < self._fewest else -self._tuning.hysteresis_log_odds
 
     def _establish(self) -> list[Speaker]:
         self.speakers.append(SpeakerCluster(self.next_label))

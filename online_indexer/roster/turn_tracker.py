@@ -13,6 +13,7 @@ from online_indexer.runtime.clock import to_frames, to_seconds
 
 GROWTH = 1.0  # seconds by which a running turn grows before it is said again
 SURPRISE = 0.2  # change of confidence that is worth saying again
+TEMPERING = 1 / 3  # the model is too sure of itself; this power calibrates it on real conversations
 
 Span = Sequence[int]  # start, end, and where the last gap ended, in frames
 
@@ -57,7 +58,7 @@ class TurnTracker:
             return []
         self.holding, columns, known = running, posteriors.argmax(axis=1), len(self._ids)
         numbers = np.array([int(speaker.label[1:]) for speaker in speakers])
-        answers = np.column_stack([numbers[columns], posteriors.max(axis=1)])
+        answers = np.column_stack([numbers[columns], _confidences(posteriors)])
         changed = np.ones(len(spans), bool)
         changed[:known] = np.abs(answers[:known] - self._answers).max(axis=1) > SURPRISE
         changed[max(known - 1, 0)] = True  # its turn may have been kept back
@@ -116,6 +117,12 @@ class TurnTracker:
                     self.turns[identity - 1 : identity] = [turn]
                     yield turn
         self._ids[rows] = ids
+
+
+def _confidences(posteriors: np.ndarray) -> np.ndarray:
+    """The tempered posterior of each row's likeliest speaker. A stranger has what the row lacks of 1."""
+    tempered, stranger = posteriors**TEMPERING, np.maximum(1 - posteriors.sum(axis=1), 0) ** TEMPERING
+    return tempered.max(axis=1) / (tempered.sum(axis=1) + stranger)
 
 
 def _inherit(found: list[tuple[int, list[int]]], ids: list[int], spans: list[Span]) -> list[list[tuple[int, int]]]:
