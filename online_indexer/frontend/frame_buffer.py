@@ -30,6 +30,7 @@ class FrameBuffer:
         self._samples = np.zeros(LENGTH * FRAME * keep_samples, np.float32)
         self._features = np.zeros((LENGTH, COLUMNS), np.float32)
         self._embeddings = np.zeros((LENGTH // STEP, networks.speaker.layers[-1].width), np.float32)
+        self._powers = np.zeros(LENGTH // STEP, np.float32)
         self._activity = np.zeros((LENGTH // STEP, 3), np.float32)
 
     @property
@@ -42,6 +43,11 @@ class FrameBuffer:
         """How many of those estimates are final."""
         return max(self._steps - LATE, 0)
 
+    @property
+    def embedding_power(self) -> float:
+        """The mean squared length of the embeddings that it holds."""
+        return float(self._powers.sum()) / max(min(self.embedded, len(self._powers)), 1)
+
     def record(self, samples: np.ndarray) -> None:
         """Take at most a few seconds."""
         if len(self._samples):
@@ -52,6 +58,7 @@ class FrameBuffer:
         if len(log_mel):
             rows, self._level, self._peak = network_inputs(log_mel, self._level, self._peak)
             embeddings = self._networks.speaker.push(rows[:, :SPEAKER_INPUTS], self._waiting[0])
+            _write(self._powers, self.embedded, np.vecdot(embeddings, embeddings))
             self.embedded = _write(self._embeddings, self.embedded, embeddings)
             self._steps = _write(self._activity, self._steps, self._networks.activity.push(rows, self._waiting[1]))
 

@@ -14,7 +14,6 @@ from online_indexer.roster.segment_embedder import EmbeddedSegment
 from online_indexer.roster.splitting import splits
 from online_indexer.roster.tuning import Tuning
 from online_indexer.runtime.settings import MAX_SPEAKERS
-from online_indexer.segmentation.vad import runs
 
 LEAST_SECONDS = 0.6  # of speech; a whole stream with less has no speaker
 
@@ -147,13 +146,8 @@ class Roster:
         return []
 
     def _try(self, members: np.ndarray) -> list[Speaker]:
-        """Make a speaker of the rows, if they once held the floor, and stay distinct with the speech that they attract.
-
-        Scattered moments that sound alike are more often one person's breaths or laughs than someone else.
-        """
+        """Make a speaker of the rows, if they stay distinct with the speech that they attract."""
         clustering = self.clustering
-        if max(clustering.seconds[first:last].sum() for first, last in runs(members)) < self._tuning.founding_seconds:
-            return []
         before = clustering.responsibilities, clustering.retired
         clustering.found(members)
         for iteration in range(ITERATIONS + 1):

@@ -7,7 +7,7 @@ import numpy as np
 
 from online_indexer.frontend.features import BANDS, ENERGY
 from online_indexer.frontend.frame_buffer import RUN_OUT, FrameBuffer
-from online_indexer.runtime.clock import FRAME, FRAME_RATE, to_seconds
+from online_indexer.runtime.clock import FRAME, FRAME_RATE
 from online_indexer.segmentation.segment import Change, Segment, Segmenter
 from online_indexer.voices.voice_model import VoiceModel
 from online_indexer.voices.xvectors import network_embedding
@@ -24,7 +24,7 @@ class EmbeddedSegment(NamedTuple):
     start: int  # in frames of the stream, gaps included
     end: int
     resumed: int  # where the last gap before it ended
-    seconds: float  # behind the embedding
+    seconds: float  # of voice behind the embedding
     ties: dict[int, float]
     impure: bool
     embedding: np.ndarray
@@ -79,10 +79,10 @@ class SegmentEmbedder:
     def _embedded(self, segment: Segment, now: int, closed: bool) -> EmbeddedSegment:
         start = max(min(segment.start + self._offset, now - 1), self._resumed)
         end = max(min(segment.end + self._offset, now), start + 1)
-        first = network_embedding(self.buffer, segment.frames)
+        first, seconds = network_embedding(self.buffer, segment.frames)
         second = self._second_view(segment, first, closed)
         return EmbeddedSegment(
-            *(segment.id, start, end, self._resumed, to_seconds(len(segment.frames)), segment.ties, segment.impure),
+            *(segment.id, start, end, self._resumed, seconds, segment.ties, segment.impure),
             np.concatenate([first, second.embedding]),
             second.evidence if closed else None,
             self._modulation(segment) if closed else 0.0,

@@ -47,7 +47,7 @@ class Tuning:
     # Speakers and turns:
     speaker_log_odds: float = _between(-10, 25)  # against one more speaker, for each factor of e in the speech
     hysteresis_log_odds: float = _between(0, 30)  # by which founding must beat merging, so that labels do not flicker
-    founding_seconds: float = _between(1, 6)  # of speech in one run that a new speaker needs: θ_RC-MES
+    founding_seconds: float = _between(1, 6)  # of speech that a new speaker needs: θ_RC-MES
     bridge_seconds: float = _between(0.2, 2)  # of silence that a turn runs on through
 
 
