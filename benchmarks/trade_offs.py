@@ -15,7 +15,7 @@ from online_indexer.evaluation.rttm import read_rttm
 from online_indexer.evaluation.score import Errors, score
 from online_indexer.runtime.settings import ENGINES
 
-LATENCIES = (0.5, 1, 2, 5)
+LATENCIES, FEWER = (0.5, 1, 2, 5), (1, 5)  # for gmm, and for the costly ones
 
 
 def diart(material: list[Labelled], latency: int) -> float:
@@ -28,10 +28,13 @@ def main() -> None:
     cpu = dict(zip([*ENGINES, "diart"], map(float, sys.argv[1:]), strict=True))
     material = recordings("discussions")
     curves = {
-        engine: {latency: pooled(material, engine=engine, latency=latency).live.der for latency in LATENCIES}
+        engine: {
+            latency: pooled(material, engine=engine, latency=latency).live.der
+            for latency in (LATENCIES if engine == "gmm" else FEWER)
+        }
         for engine in ENGINES
     }
-    curves["diart"] = {latency: diart(material, latency) for latency in (1, 5)}
+    curves["diart"] = {latency: diart(material, latency) for latency in FEWER}
     rows = ([name, *(curve.get(latency, "") for latency in LATENCIES)] for name, curve in curves.items())
     table(["Live DER at a latency of", *(f"{latency} s" for latency in LATENCIES)], rows)
 

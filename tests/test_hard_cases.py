@@ -40,14 +40,14 @@ def labels_of(events, turns, who):
 
 
 @pytest.mark.parametrize("music", [False, True])
-def test_three_minutes_of_one_person_are_one_speaker(shared, converse, engine, music):
-    samples, _ = converse([(WOMEN[0] if music else MEN[0], 180)])
+def test_two_minutes_of_one_person_are_one_speaker(shared, converse, engine, music):
+    samples, _ = converse([(WOMEN[0] if music else MEN[0], 119)])  # all that there is, each word once
     if music:
         tune = np.resize(read_samples([shared / "audio" / "noise" / "music-vibe-ace.opus"]), len(samples))
         samples += tune * rms(samples) / rms(tune) * decibels(-18)
     heard = seconds_by_speaker(final_turns(index(samples, **engine_options(engine))))
     assert list(heard) == ["S1"]
-    assert heard["S1"] > 150
+    assert heard["S1"] > 100
 
 
 def test_eight_seconds_are_remembered_for_five_minutes(converse, engine):
