@@ -162,9 +162,13 @@ class Roster:
         return self._establish() + self.merge()
 
     def _keep_labels(self, before: np.ndarray) -> None:
-        """A candidate that holds most of what people have seen under a label is that speaker: the two change places."""
+        """A candidate that holds most of what people have seen under a label is that speaker: the two change places.
+
+        A label's first speech counts most, as that is whom people know by it.
+        """
         clustering = self.clustering
-        held = (before.T * clustering.weights) @ clustering.responsibilities
+        shown = before.T * clustering.weights
+        held = (shown / (shown.cumsum(axis=1) + self._tuning.founding_seconds)) @ clustering.responsibilities
         lead = np.where(clustering.retired[:-1, -1] > 0, 0, held[:, -1] - held.diagonal())
         if lead.max() > 0:
             order, known = list(range(clustering.speakers)), int(lead.argmax())
