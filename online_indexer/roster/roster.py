@@ -99,12 +99,13 @@ class Roster:
         return news
 
     def _likeliest_unheard(self) -> np.ndarray:
-        """The rows of someone who is known to be there: a distinct part, however short, or else the worst-fitting row.
+        """The rows of someone who is known to be there: a distinct part too short to found, or else the oddest row.
 
         Cutting up a speaker who sounds like one person would do far more harm than missing one who said little.
         """
         clustering = self.clustering
         ways = [way for column in range(len(self.speakers)) for way in splits(clustering, column, 0.1)]
+        ways = [way for way in ways if clustering.weights @ way.leaving < self._tuning.founding_seconds]
         if ways and (best := min(ways, key=lambda split: split.merge_gain)).merge_gain < self._bar:
             return best.leaving
         columns = clustering.responsibilities.argmax(axis=1)
