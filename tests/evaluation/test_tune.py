@@ -76,7 +76,9 @@ BROKEN = {
     "is not a tuning": record()[:-5],
     "newer format 2": record(format=2),
     "tunes the neural engine, not gmm": record(engine="neural"),
-    "bridge_seconds must be a number from": record(parameters={"bridge_seconds": float("nan")}),
+    "bridge_seconds must be a number from": tuning_text(
+        replace(loaded("gmm").tuning, bridge_seconds=float("nan")), "gmm"
+    ),
 }
 
 

@@ -9,7 +9,7 @@ from scipy.stats import norm
 
 from online_indexer import Engine, Timeline
 from online_indexer.events import Speaker
-from online_indexer.roster.hmm import Ties
+from online_indexer.roster.hmm import MOST_COHESION, Ties
 from online_indexer.roster.plda import Plda
 from online_indexer.roster.roster import REVISABLE, SpeakerCluster
 from online_indexer.roster.segment_embedder import EmbeddedSegment, Observation
@@ -126,3 +126,9 @@ def test_two_whom_the_user_merged_stay_one():
     assert meeting.follow(meeting.tracker.merge("S2", "S1")) == [Speaker("S2", "merged", into="S1")]
     assert meeting.hear(talk * 4) + meeting.follow(meeting.tracker.finish()) == []
     assert set(meeting.answers) == {"S1"}
+
+
+@pytest.mark.parametrize(("order", "cohesion"), [("0" * 9 + "1" * 9, 1 / 19), ("01" * 9, MOST_COHESION)])
+def test_cohesion_is_the_share_of_ties_that_cross(order, cohesion):
+    ties = Ties(np.array([range(17), range(1, 18)]), np.full(17, 2.0))
+    assert ties.cohesion(np.eye(2)[list(map(int, order))], unbroken=2.0)[0, 1] == pytest.approx(cohesion)
