@@ -27,7 +27,7 @@ class Options:
     asr_model: str | None = None  # None for no words
     language: str | None = None
     max_streams: int | None = None
-    max_load: float = 0.9  # the share of its core that a worker may promise
+    max_load: float = 0.7  # the share of its core that a worker may promise
     max_upload: float = 500.0  # MB
     idle: float = 60.0  # seconds
 

@@ -26,7 +26,7 @@ def test_capacity_follows_the_measured_cost_but_counts_silence_as_speech(work, c
 
 
 def test_one_odd_stream_does_not_shut_the_others_out():
-    capacity = Capacity(Options(), Metrics(1), speech_load=0.01)
+    capacity = Capacity(Options(max_load=0.9), Metrics(1), speech_load=0.01)
     with ExitStack() as stack:
         odd = stack.enter_context(capacity.place())
         for _ in range(1000):
