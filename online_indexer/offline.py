@@ -1,7 +1,6 @@
 """The pipeline for a finished recording: the live one's front end and speaker model, with hindsight."""
 
 from collections.abc import Iterable, Mapping
-from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +10,6 @@ from online_indexer.engine import Engine, as_engine
 from online_indexer.events import Event
 from online_indexer.output.timeline import Timeline
 from online_indexer.roster.hindsight import Recording
-from online_indexer.roster.segment_embedder import Observation
 from online_indexer.roster.stream_embedder import StreamEmbedder, for_sides
 from online_indexer.roster.tracker import SpeakerTracker
 from online_indexer.runtime.clock import RATE
@@ -59,16 +57,11 @@ def diarize_blocks(
     people = engine.enrolled(library)
     stream, recording = StreamEmbedder(engine, sample_rate, MAX_LATENCY, live=False), Recording(bool(people))
 
-    def keep(observation: Observation) -> None:
-        recording.changes += observation.changes
-        for segment in observation.closed:
-            recording.add(Observation([segment], [], []), partial(stream.frame_embeddings, segment))
-
     for observation, _ in (hop for block in blocks for hop in stream.push(block)):
         if stream.time > MAX_HOURS * 3600:
             raise IndexerError(f"the recording is over {MAX_HOURS} hours long: cut it up, or use replay")
-        keep(observation)
-    keep(stream.flush()[0])
+        recording.add(observation, stream.frame_embeddings)
+    recording.add(stream.flush()[0], stream.frame_embeddings)
 
     tuning = for_sides(engine.tuning) if stream.separate else engine.tuning
     tracker = SpeakerTracker(engine.voices.views, tuning, speakers, max_speakers)

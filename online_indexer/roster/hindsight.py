@@ -23,12 +23,12 @@ class Recording:
         self.frames: list[np.ndarray] = []  # each segment's frame embeddings; (steps, dimensions)
         self._keep_evidence = keep_evidence
 
-    def add(self, observation: Observation, frames_of: Callable[[int, int], np.ndarray]) -> None:
+    def add(self, observation: Observation, frames_of: Callable[[EmbeddedSegment], np.ndarray]) -> None:
         self.changes += observation.changes
         for segment in observation.closed:
             evidence = segment.evidence if self._keep_evidence else None
             self.segments.append(segment._replace(evidence=None if evidence is None else evidence.astype(np.float16)))
-            self.frames.append(frames_of(segment.start, segment.end).astype(np.float16))
+            self.frames.append(frames_of(segment).astype(np.float16))
 
 
 def cluster_whole(roster: Roster, recording: Recording) -> None:

@@ -104,10 +104,11 @@ class StreamEmbedder:
         self.skipped += gap
         return self._joined(heard), now
 
-    def frame_embeddings(self, segment: EmbeddedSegment, start: int, end: int) -> np.ndarray:
-        """Of recent frames of the segment's side, marked in proportion as the segment is; (steps, dimensions)."""
+    def frame_embeddings(self, segment: EmbeddedSegment) -> np.ndarray:
+        """Of a segment that has just closed, marked in proportion as the segment is; (steps, dimensions)."""
         own = self._sides[side := self._sides_by_id[segment.id]]
-        frames = own.embedder.buffer.embeddings(np.arange((start - own.offset) // STEP, (end - own.offset) // STEP))
+        first, last = ((frame - own.offset) // STEP for frame in (segment.start, segment.end))
+        frames = own.embedder.buffer.embeddings(np.arange(first, last))
         if side and len(frames):
             return frames + mark(side, frames.shape[1]) * np.linalg.norm(frames.mean(axis=0))
         return frames
