@@ -12,14 +12,14 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from benchmarks.material import AUDIO, save_plot, surroundings, table, training_rooms
+from online_indexer.embedding.gmm import Ubm, log_likelihood_ratio, map_offsets
+from online_indexer.embedding.gmm_voices import PIECE
+from online_indexer.embedding.model import Model
 from online_indexer.frontend.features import features
 from online_indexer.runtime.clock import to_frames
 from online_indexer.training.corpus import read_talker, speaker_folders
 from online_indexer.training.fitting import fit_eigenspaces
 from online_indexer.training.simulator import converse
-from online_indexer.voices.gmm import Ubm, log_likelihood_ratio, map_offsets
-from online_indexer.voices.gmm_voices import PIECE
-from online_indexer.voices.model import Model
 
 LENGTHS = (2, 3, 5, 10, 20, 30)
 SEATINGS = 3

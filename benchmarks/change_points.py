@@ -13,8 +13,8 @@ from benchmarks.material import Labelled, pooled, recordings, save_plot, table
 from online_indexer.evaluation.score import Changes, change_points, score_changes
 from online_indexer.frontend.features import features
 from online_indexer.runtime.clock import to_seconds
+from online_indexer.segmentation.bundled import BLOCK, BLOCKS_PER_WINDOW, COMPARED, BundledSegmenter
 from online_indexer.segmentation.glr import ChangeDetector
-from online_indexer.segmentation.glr_segmenter import BLOCK, BLOCKS_PER_WINDOW, COMPARED, GlrSegmenter
 from online_indexer.segmentation.vad import speech_frames
 
 THRESHOLDS = (0.01, 0.1, 0.2, 0.3, 0.4, 0.5)
@@ -22,7 +22,9 @@ THRESHOLDS = (0.01, 0.1, 0.2, 0.3, 0.4, 0.5)
 
 def detector_alone(recording: Labelled) -> list[Changes]:
     speech = np.flatnonzero(speech_frames(recording.samples))
-    peaks = ChangeDetector(BLOCK, BLOCKS_PER_WINDOW).push(features(recording.samples)[speech][:, COMPARED])
+    peaks = ChangeDetector(len(COMPARED), BLOCK, BLOCKS_PER_WINDOW).push(
+        features(recording.samples)[speech][:, COMPARED]
+    )
     timed = [(to_seconds(speech[peak.position]), peak.score) for peak in peaks]
     scored = [(time, score) for time, score in timed if any(a <= time <= b for a, b in recording.uem or [(0, np.inf)])]
     true = change_points(recording.reference, recording.uem)
@@ -30,7 +32,7 @@ def detector_alone(recording: Labelled) -> list[Changes]:
 
 
 def after_indexing(material: list[Labelled], threshold: float) -> Changes:
-    with patch("online_indexer.engine.GlrSegmenter", partial(GlrSegmenter, threshold=threshold)):
+    with patch("online_indexer.engine.BundledSegmenter", partial(BundledSegmenter, threshold=threshold)):
         return pooled(material).changes
 
 

@@ -4,9 +4,9 @@ import numpy as np
 
 from benchmarks.material import AUDIO, recordings, surroundings, table
 from benchmarks.search_material import voices_of
-from online_indexer.archive.vetting import ACROSS_RECORDINGS, WITHIN_RECORDING, shortfall, widest_shortfall
-from online_indexer.library.hearing import hear_clip
 from online_indexer.library.speech import speech_in
+from online_indexer.library.vetting import ACROSS_RECORDINGS, WITHIN_RECORDING, shortfall, widest_shortfall
+from online_indexer.pipeline.clips import clip_statistics
 from online_indexer.runtime.clock import RATE
 from online_indexer.training.acoustics import record, rms
 from online_indexer.training.corpus import read_samples, speaker_folders
@@ -19,7 +19,9 @@ def shortfalls(engine: str, every: int) -> dict[str, list[float]]:
     first = [speech_in(read_samples([folder / "1.opus"], 40)).samples for folder in folders]
     second = [read_samples([folder / "2.opus"], 20) for folder in folders]
     elsewhere = [speech_in(record(rng, clip / rms(clip), place).astype(np.float32)).samples for clip in second]
-    known, again, moved = ([hear_clip(voices, c[: 20 * RATE]) for c in clips] for clips in (first, second, elsewhere))
+    known, again, moved = (
+        [clip_statistics(voices, c[: 20 * RATE]) for c in clips] for clips in (first, second, elsewhere)
+    )
     pairs = [np.concatenate([second[n - 1], clip[: 15 * RATE]]) for n, clip in enumerate(first)]
     meetings = [speech_in(each.samples[: 120 * RATE]).samples for each in recordings("discussions")]
     several = {"One person": first, "One person, simulated room": elsewhere, "Two, spliced": pairs, "Meeting": meetings}

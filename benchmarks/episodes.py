@@ -9,10 +9,10 @@ import soundfile
 
 from benchmarks.material import AUDIO, HOLD_OUT, cached, surroundings
 from online_indexer import Engine
-from online_indexer.archive.indexing import index_recording
-from online_indexer.archive.workers import attempts
-from online_indexer.library.archive import Index
+from online_indexer.batch.workers import attempts
+from online_indexer.library.indexing import index_recording
 from online_indexer.runtime.clock import FRAME, RATE, to_frames
+from online_indexer.store.recordings import Index
 from online_indexer.training.corpus import read_talker, speaker_folders
 from online_indexer.training.simulator import Conversation, Talker, converse
 

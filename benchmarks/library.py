@@ -14,10 +14,10 @@ from tempfile import TemporaryDirectory
 
 from benchmarks.material import AUDIO, load_engine, table
 from benchmarks.search_material import participants, voices_of
-from online_indexer.archive.indexing import index_recording
 from online_indexer.audio.file import audio_files
-from online_indexer.library.archive import Archive, Index
-from online_indexer.library.people import People
+from online_indexer.library.indexing import index_recording
+from online_indexer.store.people import People
+from online_indexer.store.recordings import Archive, Index
 
 COMMAND = Path(sys.executable).with_name("online-indexer")
 HOURS = (10, 100, 1000, 2000)

@@ -21,10 +21,10 @@ from benchmarks.material import Labelled, index, recordings, surroundings, table
 from benchmarks.search_material import mask, participants, spliced, voices_of, volunteers
 from online_indexer.evaluation.rttm import Span
 from online_indexer.events import Event, Label
-from online_indexer.library.people import LEAST, People
 from online_indexer.library.speech import Speech
 from online_indexer.output.timeline import Timeline
 from online_indexer.runtime.clock import FRAME, RATE
+from online_indexer.store.people import LEAST, People
 from online_indexer.training.simulator import converse
 
 ENROLLED = 20

@@ -19,12 +19,12 @@ from scipy.stats import hmean
 from benchmarks.episodes import Episode, episodes
 from benchmarks.material import load_engine, table
 from online_indexer import Engine
-from online_indexer.archive.recurring import grouped, read_speakers
-from online_indexer.library.archive import Archive, Index, IndexedSpeaker, Stamp
-from online_indexer.library.database import transaction
-from online_indexer.library.hearing import hear_clip
+from online_indexer.embedding.anchors import unit
+from online_indexer.library.recurring import grouped, read_speakers
+from online_indexer.pipeline.clips import clip_statistics
 from online_indexer.runtime.clock import FRAME_RATE, RATE
-from online_indexer.voices.anchors import unit
+from online_indexer.store.database import transaction
+from online_indexer.store.recordings import Archive, Index, IndexedSpeaker, Stamp
 
 COMMAND = Path(sys.executable).with_name("online-indexer")
 SHOWS, EPISODES = 100, 100
@@ -70,7 +70,7 @@ def accuracy(engine: Engine, podcast: list[Episode], library: Path) -> list:
 def speed(engine: Engine, library: Path) -> list:
     """Made-up voiceprints of the engine's size: each show has two hosts, and each guest is in two recordings."""
     rng, count, voices = np.random.default_rng(0), SHOWS * EPISODES, engine.voices
-    heard = hear_clip(voices, np.zeros(RATE, np.float32))
+    heard = clip_statistics(voices, np.zeros(RATE, np.float32))
     size, stamp = len(voices.voiceprint(*heard)) - 1, Stamp(voices.fingerprint, 0, 0)
     people = unit(rng.standard_normal((2 * SHOWS + count // 2, size), np.float32) / np.sqrt(np.arange(size) + 20))
     people *= 0.55**0.5
@@ -80,9 +80,7 @@ def speed(engine: Engine, library: Path) -> list:
     def index(number: int, guest: int) -> Index:
         host = number // EPISODES * 2
         prints = people[[host, host + 1, 2 * SHOWS + guest]] + rng.normal(0, 0.5 / size**0.5, (3, size))
-        speakers = [
-            IndexedSpeaker(np.append(p, cohort), own, heard.evidence) for p, own in zip(prints, turns, strict=True)
-        ]
+        speakers = [IndexedSpeaker(np.append(p, cohort), own, heard.sums) for p, own in zip(prints, turns, strict=True)]
         return Index(Path(f"/shows/{number}.mp3"), engine.name, stamp, 1800.0, speakers)
 
     Archive(library).add(*map(index, range(count), rng.permutation(count) // 2))

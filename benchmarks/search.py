@@ -12,8 +12,8 @@ from matplotlib.figure import Figure
 
 from benchmarks.material import save_plot, table
 from benchmarks.search_material import Curve, Volunteer, scores_of, voices_of, volunteers
-from online_indexer.archive.scoring import DEFAULT, METRICS
-from online_indexer.library.hearing import hear_clip
+from online_indexer.library.scoring import DEFAULT, METRICS
+from online_indexer.pipeline.clips import clip_statistics
 from online_indexer.runtime.clock import RATE
 
 LENGTHS = (2, 3, 5, 10, 20)
@@ -21,9 +21,9 @@ LENGTHS = (2, 3, 5, 10, 20)
 
 def curves(engine: str, people: list[Volunteer], seconds: int) -> dict[str, tuple[Curve, float]]:
     model, size = voices_of(engine), seconds * RATE
-    targets = [hear_clip(model, person.enrolment.samples) for person in people]
+    targets = [clip_statistics(model, person.enrolment.samples) for person in people]
     pieces = [
-        (number, hear_clip(model, samples[start : start + size]))
+        (number, clip_statistics(model, samples[start : start + size]))
         for number, person in enumerate(people)
         for samples in person.others
         for start in range(0, len(samples) - size + 1, size)

@@ -7,16 +7,16 @@ from typing import NamedTuple
 import numpy as np
 
 from benchmarks.material import AUDIO, Labelled, load_engine
-from online_indexer.archive.scoring import DEFAULT, scorer
+from online_indexer.embedding.voice_model import VoiceModel
 from online_indexer.evaluation.rttm import Span, read_rttm
 from online_indexer.events import Turn
-from online_indexer.library.hearing import Heard
+from online_indexer.library.scoring import DEFAULT, scorer
 from online_indexer.library.speech import Speech, alone, read_speech
+from online_indexer.pipeline.clips import Statistics
 from online_indexer.runtime.clock import FRAME, to_frames
 from online_indexer.segmentation.vad import speech_frames
 from online_indexer.training.corpus import read_samples, speaker_folders
 from online_indexer.training.simulator import Talker
-from online_indexer.voices.voice_model import VoiceModel
 
 ENROLLED_IN = AUDIO / "discussions" / "ami_ES2004a_0948.flac"
 
@@ -89,10 +89,10 @@ def participants(recording: Path = ENROLLED_IN) -> dict[str, Speech]:
     return {name: read_speech(recording, alone(turns, name)) for name in sorted({turn.speaker for turn in turns})}
 
 
-def scores_of(model: VoiceModel, stretches: list[Heard], targets: list[Heard], metric: str = DEFAULT):
+def scores_of(model: VoiceModel, stretches: list[Statistics], targets: list[Statistics], metric: str = DEFAULT):
     """(stretches, targets), and the default threshold."""
     scorers = [scorer(model, target, metric) for target in targets]
-    stack = np.array([model.voiceprint(*heard) if metric == DEFAULT else heard.evidence for heard in stretches])
+    stack = np.array([model.voiceprint(*heard) if metric == DEFAULT else heard.sums for heard in stretches])
     return np.array([each.score(stack) for each in scorers]).T, scorers[0].threshold
 
 

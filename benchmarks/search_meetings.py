@@ -14,13 +14,13 @@ import numpy as np
 
 from benchmarks.material import AUDIO, load_engine, table
 from benchmarks.search_material import ENROLLED_IN, mask, participants, voices_of
-from online_indexer.archive.indexing import index_recording
-from online_indexer.archive.scoring import DEFAULT, METRICS, scorer
-from online_indexer.archive.search import search
 from online_indexer.evaluation.rttm import read_rttm
-from online_indexer.library.archive import Archive
-from online_indexer.library.people import LEAST, People
+from online_indexer.library.finding import search
+from online_indexer.library.indexing import index_recording
+from online_indexer.library.scoring import DEFAULT, METRICS, scorer
 from online_indexer.runtime.clock import FRAME_RATE, to_frames
+from online_indexer.store.people import LEAST, People
+from online_indexer.store.recordings import Archive
 
 FRAMES = to_frames(3600)
 

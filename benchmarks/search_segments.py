@@ -14,11 +14,11 @@ from matplotlib.figure import Figure
 from benchmarks.breakpoints import segments
 from benchmarks.material import Labelled, index, recordings, save_plot, table
 from benchmarks.search_material import ENROLLED_IN, Curve, mask, participants, scores_of, spliced, voices_of, volunteers
-from online_indexer.frontend.conditioning import conditioned
 from online_indexer.frontend.features import CEPSTRA, features
-from online_indexer.library.hearing import hear, hear_clip, sole_speakers
+from online_indexer.frontend.routing import mixed
 from online_indexer.library.speech import Speech
 from online_indexer.output.timeline import Timeline
+from online_indexer.pipeline.clips import clip_statistics, sole_speakers, statistics_by_speaker
 from online_indexer.runtime.clock import FRAME, RATE, to_seconds
 from online_indexer.segmentation.vad import speech_frames
 
@@ -42,13 +42,13 @@ def cuttings(recording: Labelled) -> Iterator[tuple[str, np.ndarray]]:
 def curves(archive: list[Labelled], people: dict[str, Speech]) -> dict[tuple[str, str], Curve]:
     """Only frames in which the reference has speech count, as the paper's segments run through pauses."""
     model, wanted, units = voices_of("gmm"), 0, {}
-    targets = [hear_clip(model, speech.samples) for speech in people.values()]
+    targets = [clip_statistics(model, speech.samples) for speech in people.values()]
     for recording in archive:
         frames = len(recording.samples) // FRAME
         said = np.array([mask([s for s in recording.reference if s.speaker == name], frames) for name in people])
         spoken, wanted = mask(recording.reference, frames), wanted + said.sum()
         for cutting, owners in cuttings(recording):
-            for unit, heard in hear(model, conditioned([recording.samples], RATE), owners).items():
+            for unit, heard in statistics_by_speaker(model, mixed([recording.samples], RATE), owners).items():
                 own = np.flatnonzero(owners[:frames] == unit)
                 units.setdefault(cutting, []).append((heard, said[:, own].sum(axis=1), [spoken[own].sum() + 1e-9]))
     results = {}

@@ -22,11 +22,12 @@ from online_indexer import Indexer
 from online_indexer.audio.file import AudioFile, audio_files
 from online_indexer.audio.replay import Replay
 from online_indexer.audio.source import BLOCK_SECONDS, Block
+from online_indexer.live.dashboard.screen import screen
+from online_indexer.live.dashboard.state import State
 from online_indexer.live.outputs import Destinations, Outputs
 from online_indexer.live.session import Session
-from online_indexer.output.dashboard.screen import screen
-from online_indexer.output.dashboard.state import State
 from online_indexer.runtime.settings import ENGINES
+from online_indexer.streaming import Stream
 
 DISCUSSIONS = SHARED / "audio" / "discussions"
 PUSHES_PER_FRAME = 100  # frames are only sampled, as drawing changes nothing
@@ -75,7 +76,7 @@ def main() -> None:
         indexer = Indexer(sample_rate=source.sample_rate, engine=arguments.engine)
         state = State("soak", arguments.engine, indexer.settings.latency)
         with Outputs(Destinations(log=Path(folder) / "log.jsonl"), source) as outputs:
-            session, blocks = Session(indexer, source, outputs, state, warn=print), looped(paths)
+            session, blocks = Session(Stream(indexer), source, outputs, state, warn=print), looped(paths)
             print("| Hours | Peak MB | Push, mean ms | 99th percentile | Slowest | Frame ms | Speakers | Turns |")
             print("|---" * 8 + "|")
             for _ in range(rows):

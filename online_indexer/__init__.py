@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Any
 from online_indexer.runtime.errors import IndexerError
 
 if TYPE_CHECKING:
-    from online_indexer.archive.library import Library
     from online_indexer.engine import Engine
     from online_indexer.indexer import Indexer
+    from online_indexer.library.library import Library
     from online_indexer.offline import diarize
     from online_indexer.output.log import read_log
     from online_indexer.output.timeline import Timeline
@@ -18,7 +18,7 @@ __all__ = ["Engine", "Indexer", "IndexerError", "Library", "Timeline", "diarize"
 _MODULES = {
     "Engine": "engine",
     "Indexer": "indexer",
-    "Library": "archive.library",
+    "Library": "library.library",
     "Timeline": "output.timeline",
     "diarize": "offline",
     "read_log": "output.log",

@@ -1,9 +1,12 @@
-"""What the indexer, the recogniser and the user say. Times are seconds from the start of the stream."""
+"""What the indexer, the recogniser and the user say. Times are seconds from the start of the stream.
+
+A `channel` is counted from 1. It is None for mono audio, and for channels that were mixed.
+"""
 
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-LOG_FORMAT = 2
+LOG_FORMAT = 3
 INTERRUPTED = "the run was interrupted"  # the reason of the gap with which a resumed run reopens its log
 
 
@@ -28,6 +31,9 @@ class Label:
     end: float
     speaker: str
     provisional: bool
+    confidence: float = 0.0  # the probability that `speaker` is right; a log of format 2 has none
+    name: str | None = None  # only on a label that is not provisional
+    channel: int | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,6 +47,7 @@ class Turn:
     speaker: str
     name: str | None
     confidence: float
+    channel: int | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,6 +59,7 @@ class Speaker:
     state: Literal["established", "recognised", "named", "merged"]
     name: str | None = None
     into: str | None = None
+    channel: int | None = None  # the one that they speak on most
 
 
 @dataclass(frozen=True, slots=True)
@@ -87,6 +95,18 @@ class Word:
     start: float
     end: float
     text: str
+    channel: int | None = None
+    language: str | None = None  # such as "en", if the recogniser says
+
+
+@dataclass(frozen=True, slots=True)
+class Unrecognised:
+    """Speech in which the recogniser found no words, or that it never got to decode."""
+
+    type: Literal["unrecognised"] = field(default="unrecognised", init=False)
+    start: float
+    end: float
+    channel: int | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -118,7 +138,7 @@ class Edit:
     format: int = LOG_FORMAT  # the log's first line may be older
 
 
-Event = Start | Label | Turn | Speaker | Gap | End | Word | Transcript | Edit
+Event = Start | Label | Turn | Speaker | Gap | End | Word | Unrecognised | Transcript | Edit
 
 
 @dataclass(frozen=True, slots=True)

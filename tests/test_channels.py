@@ -9,7 +9,7 @@ import soxr
 
 from online_indexer import Indexer, diarize
 from online_indexer.events import Label
-from online_indexer.frontend.sides import Separator
+from online_indexer.frontend.separation import Separator
 from online_indexer.runtime.clock import RATE
 from online_indexer.runtime.settings import ENGINES
 from tests.support.engines import demo_samples, final_turns, index, loaded, main_speaker, seconds_by_speaker

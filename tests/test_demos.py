@@ -31,10 +31,10 @@ def test_the_rttm_is_tight_to_the_speech():
 def test_live_labels():
     lines = [re.fullmatch(r" *([\d.]+) s  (S\d+)\??", line) for line in run("live_labels.py")]
     assert abs(float(lines[0][1]) - REFERENCE[0].start) < 0.5
-    assert len({line[2] for line in lines}) > 1
+    assert len({line[2] for line in lines}) == 3
 
 
 def test_talk_time():
     seconds = [float(re.fullmatch(r"S\d+  talk: ([\d.]+) s  turns: \d+", line)[1]) for line in run("talk_time.py")]
-    assert len(seconds) > 1
+    assert len(seconds) == 3
     assert 0.85 < sum(seconds) / sum(span.end - span.start for span in REFERENCE) < 1.15

@@ -7,11 +7,11 @@ import soxr
 from online_indexer import Indexer, IndexerError, Timeline
 from online_indexer.evaluation.rttm import read_rttm
 from online_indexer.events import End, Gap, Speaker
-from online_indexer.roster.stream_embedder import StreamEmbedder
+from online_indexer.pipeline.pipeline import Pipeline
 from online_indexer.roster.tracker import SpeakerTracker
 from online_indexer.runtime.bundled import bundled
 from online_indexer.runtime.clock import RATE, to_frames
-from online_indexer.runtime.settings import ENGINES
+from online_indexer.runtime.settings import ENGINES, Settings
 from tests.support.engines import demo_samples, final_turns, index, loaded, main_speaker, seconds_by_speaker
 
 every_engine = pytest.mark.parametrize("engine", ENGINES)
@@ -109,16 +109,16 @@ def test_a_gap_ends_the_turn_and_keeps_time_and_speakers(engine):
 
 
 @every_engine
-def test_nothing_before_a_gap_is_tied_to_what_follows(engine):
-    """The gap falls in mid-sentence, where segments would be tied."""
-    stream, samples = StreamEmbedder(loaded(engine), RATE, 1.0), demo_samples(11)
-    tracker = SpeakerTracker(loaded(engine).voices.views, loaded(engine).tuning)
+def test_nothing_before_a_gap_has_a_transition_to_what_follows(engine):
+    """The gap falls in mid-sentence, where segments would have one."""
+    tracker, samples = SpeakerTracker(loaded(engine).voices.views, loaded(engine).tuning, Settings()), demo_samples(11)
+    pipeline = Pipeline(loaded(engine), RATE, Settings(), tracker)
     for part, gap in ((samples[: 5 * RATE], 0.1), (samples[5 * RATE :], 0)):
-        for hop in [*stream.push(part), stream.flush(gap)]:
-            tracker.step(*hop)
+        pipeline.push(part)
+        pipeline.flush(gap)
     clustering = tracker.roster.clustering
     after = clustering.spans[:, 0] > to_frames(5)
-    assert {tuple(ends) for ends in after[clustering.ties.ends].T.tolist()} == {(False, False), (True, True)}
+    assert {tuple(ends) for ends in after[clustering.transitions.ends].T.tolist()} == {(False, False), (True, True)}
 
 
 def test_the_change_detector_starts_again_after_a_gap():

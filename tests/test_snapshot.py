@@ -1,11 +1,14 @@
 """Saving a stream and going on with it, and sharing an engine."""
 
+import hashlib
 import io
 import json
+import lzma
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -14,9 +17,11 @@ from threadpoolctl import threadpool_info, threadpool_limits
 
 from online_indexer import Engine, Indexer, IndexerError, Library
 from online_indexer.output.log import to_line
+from online_indexer.pipeline.snapshot import SNAPSHOT_FORMAT
 from online_indexer.roster.tuning import tuning_text
 from online_indexer.runtime.clock import RATE
 from online_indexer.runtime.settings import ENGINES
+from online_indexer.store.known import known_voices
 from tests.support.engines import demo_samples, final_turns, index, loaded
 
 RESUME = """
@@ -63,7 +68,7 @@ def test_a_snapshot_holds_nothing_of_the_library_and_recognition_goes_on(tmp_pat
     indexer.push(demo_samples(10))
     data, rest = indexer.snapshot(), demo_samples()[10 * RATE :]
     assert b"Latecomer" not in data
-    assert Engine().enrolled(library.path)["Latecomer"].tobytes()[:64] not in data
+    assert known_voices(library, Engine().voices).voiceprints[0].tobytes()[:64] not in data
     events = Indexer.restore(data, library=library.path).push(rest)
     assert events == indexer.push(rest)
     assert "Latecomer" in {turn.name for turn in final_turns(events)}
@@ -89,11 +94,14 @@ def edited(old, new):
     [
         (lambda data: data[:-100], "cut short or damaged"),
         (lambda data: b"", "cut short or damaged"),
-        (lambda data: data + bytes(2**25), "none is larger than 32 MB"),
-        (edited(b'"format":1', b'"format":2'), "has format 2"),
-        (edited(b'"Resampler"', b'"Popen"'), "damaged"),
-        (edited(b'"_cursor":', b'"_cursor":-99999'), "damaged"),
-        (edited(b'"_block":40', b'"_block":0'), "damaged"),
+        (lambda data: data + bytes(2**27), "none is larger than 128 MB"),
+        (edited(b'"format":', b'"format":9'), "another version of online-indexer wrote this snapshot .it has format 9"),
+        (edited(b'"fingerprint":"', b'"fingerprint":"0'), "another version .* default models or tuning differ"),
+        (edited(b'"resampler"', b'"something"'), "damaged"),
+        (edited(b'"cursor":', b'"cursor":99999'), "damaged"),
+        (edited(b'"label":"S1"', b'"label":"../x"'), "damaged"),
+        (edited(b'"samples_heard":', b'"samples_heard":9'), "damaged"),
+        (edited(b'{"$array":"1"}', b'{"$array":"0"}'), "damaged"),
         (flipped, "damaged"),
     ],
 )
@@ -102,18 +110,51 @@ def test_a_bad_snapshot_is_refused_in_one_line(saved, harm, message):
         Indexer.restore(harm(saved))
 
 
+def test_a_snapshot_of_the_last_release_is_refused_as_another_version_s():
+    checkpoint = lzma.decompress((Path(__file__).parent / "data/0.2.0/run.jsonl.checkpoint.xz").read_bytes())
+    with pytest.raises(IndexerError, match=r"another version .* has format 1"):
+        Indexer.restore(checkpoint.partition(b"\n")[2])
+
+
+def keys_of(node, place=""):
+    if isinstance(node, list):
+        return {key for item in node for key in keys_of(item, place)}
+    if isinstance(node, dict) and "$array" not in node:
+        return {key for name, value in node.items() for key in keys_of(value, f"{place}/{name}")}
+    return {place}
+
+
+def test_the_format_is_raised_whenever_the_layout_changes():
+    """If a stage's keys have changed since the last release, raise SNAPSHOT_FORMAT. Then note both here."""
+    indexer = Indexer(channel_mode="separate")
+    indexer.push(np.column_stack([demo_samples(15), demo_samples(15)[::-1]]))
+    layout = sorted(keys_of(json.loads(np.load(io.BytesIO(indexer.snapshot()))["state"].tobytes())))
+    assert (SNAPSHOT_FORMAT, hashlib.sha256(repr(layout).encode()).hexdigest()[:8]) == (2, "015607b3")
+
+
 def test_a_snapshot_of_another_tuning_is_refused(saved, tmp_path):
     (tmp_path / "own.json").write_text(tuning_text(replace(Engine().tuning, bridge_seconds=1.23), "gmm"))
-    assert json.loads((tmp_path / "own.json").read_text())["format"] == 1
     with pytest.raises(IndexerError, match="another engine, model or tuning"):
         Indexer.restore(saved, Engine(tuning=tmp_path / "own.json"))
 
 
 @pytest.mark.parametrize("engine", ENGINES)
-def test_threads_share_an_engine_and_leave_blas_alone(engine):
+def test_threads_share_an_engine(engine):
     clips = [demo_samples(20)[start * RATE :][: 8 * RATE] for start in (0, 5, 10)]
-    with threadpool_limits(2), ThreadPoolExecutor(3) as pool:
-        before = [library["num_threads"] for library in threadpool_info()]
+    with ThreadPoolExecutor(3) as pool:
         together = list(pool.map(lambda clip: index(clip, engine=loaded(engine)), clips))
-        assert [library["num_threads"] for library in threadpool_info()] == before
-        assert together == [index(clip, engine=loaded(engine)) for clip in clips]
+    assert together == [index(clip, engine=loaded(engine)) for clip in clips]
+
+
+def test_the_host_program_s_blas_threads_are_left_alone_even_during_a_push():
+    def threads():
+        return {library["num_threads"] for library in threadpool_info() if library["user_api"] == "blas"}
+
+    with threadpool_limits(3):
+        if threads() != {3}:
+            pytest.skip("this BLAS cannot be given three threads")
+        during, indexer = set(), Indexer()
+        indexer.tap(lambda hop: during.update(threads()))
+        indexer.push(demo_samples(5))
+        indexer.finish()
+        assert during == threads() == {3}

@@ -15,14 +15,8 @@ from online_indexer.cli.notes import note
 from online_indexer.cli.options import (
     Anonymous,
     Channel,
-    Embedder,
-    Engine,
     LibraryPath,
-    MaxSpeakers,
-    Model,
-    Segmenter,
-    Speakers,
-    TuningFile,
+    with_offline_settings,
 )
 from online_indexer.cli.transcribe import AsrModel, Language, Transcribe
 from online_indexer.output.names import UNKNOWN
@@ -33,12 +27,13 @@ from online_indexer.runtime.settings import Settings
 from online_indexer.words import FILE_MODEL
 
 if TYPE_CHECKING:
-    from online_indexer.archive.results import Places
-    from online_indexer.cli.diarizing import Diarized, Diarizing
+    from online_indexer.batch.diarizing import Diarized, Diarizing
+    from online_indexer.batch.results import Places
 
 _OUTPUTS = "Outputs (new files only)"
 
 
+@with_offline_settings
 def diarize(
     paths: Annotated[list[str], Argument(metavar="PATH...", help="A recording; with --out, any files and folders.")],
     log: Annotated[
@@ -55,22 +50,16 @@ def diarize(
     transcribe: Transcribe = False,
     asr_model: AsrModel = None,
     language: Language = None,
-    engine: Engine = Settings.engine,
-    speakers: Speakers = None,
-    max_speakers: MaxSpeakers = None,
-    model: Model = None,
-    segmenter: Segmenter = None,
-    embedder: Embedder = None,
-    tuning: TuningFile = None,
+    *,
+    settings: Settings,
     library: LibraryPath = None,
     anonymous: Anonymous = False,
 ) -> None:
     """Tell who speaks when in finished recordings, with the whole of each in view."""
-    from online_indexer.archive.folders import given_paths
-    from online_indexer.archive.results import Places
-    from online_indexer.cli.diarizing import Diarizing
+    from online_indexer.batch.diarizing import Diarizing
+    from online_indexer.batch.folders import given_paths
+    from online_indexer.batch.results import Places
 
-    settings = Settings(engine, Settings.latency, speakers, max_speakers, model, segmenter, embedder, tuning)
     given, known = given_paths(paths), Names(library, anonymous).known
     asr_model = (asr_model or FILE_MODEL) if Words(transcribe, asr_model, language).wanted else None
     if asr_model and Path(asr_model).is_dir():
@@ -109,7 +98,7 @@ def _one(task: "Diarizing", places: "Places", scheduler: str | None) -> None:
 def _many(task: "Diarizing", paths: list[Path], out: Path, jobs: int, scheduler: str | None) -> None:
     from tempfile import TemporaryFile
 
-    from online_indexer.archive.results import places_in
+    from online_indexer.batch.results import places_in
 
     if not (everything := places_in(out, paths)):
         raise IndexerError("there is nothing to diarize: give recordings, or a folder that holds some")
@@ -147,13 +136,14 @@ def _saved(
 ) -> "Iterator[Diarized | IndexerError]":
     """Each recording's result once it is written. A bad model, library or language is raised first, and once."""
     from online_indexer import engine as engines
-    from online_indexer.archive.workers import attempts, in_this_process
+    from online_indexer.batch.workers import attempts, in_this_process
+    from online_indexer.store.known import known_voices
 
     engine, bar, finished = engines.Engine.of(task.settings), progress_bar(), 0
     line = bar.add_task("Diarizing", total=len(due))
     if in_this_process(len(due), jobs, scheduler):
         task = replace(task, asr_threads=0, progress=lambda share: bar.update(line, completed=finished + share))
-    engine.enrolled(task.library)
+    known_voices(task.library, engine.voices)
     if recogniser := task.recogniser:
         recogniser.check_language(task.language)
     with bar:

@@ -8,10 +8,10 @@ from typer import Argument, Option
 
 from online_indexer.cli.display import progress_bar
 from online_indexer.cli.notes import note
-from online_indexer.cli.options import Channel, Embedder, LibraryPath, Model, TuningFile
+from online_indexer.cli.options import Channel, LibraryPath, with_voice_files
 from online_indexer.output.text import printable
 from online_indexer.runtime.errors import IndexerError
-from online_indexer.runtime.settings import ENGINES, Settings
+from online_indexer.runtime.settings import ENGINES, ModelFiles, Settings
 
 if TYPE_CHECKING:
     import numpy as np
@@ -24,6 +24,7 @@ From = Annotated[float | None, Option("--start", metavar="SECONDS", help="Use th
 To = Annotated[float | None, Option("--end", metavar="SECONDS", help="Use the audio up to here.")]
 
 
+@with_voice_files
 def enroll(
     name: Annotated[str, Argument(metavar="NAME", help="A new name, or one to add speech to.")],
     audio: Annotated[
@@ -54,20 +55,19 @@ def enroll(
             rich_help_panel="Indexing",
         ),
     ] = None,
-    model: Model = None,
-    embedder: Embedder = None,
-    tuning: TuningFile = None,
+    *,
+    own: ModelFiles,
 ) -> None:
     """Learn a voice, so that it is recognised and can be found. The speech is kept in the library."""
-    from online_indexer.archive.library import Library
-    from online_indexer.library.people import ADVISED, clean_name
+    from online_indexer.library.library import Library
     from online_indexer.library.speech import logged_spans, read_speech, stretch
+    from online_indexer.store.people import ADVISED, clean_name
 
     if recurring is None:
         engine = engine or Settings.engine
     elif audio or device or channel:
         raise IndexerError("--recurring finds the speech itself: give only the NAME with it")
-    name, known = clean_name(name), Library(library, engine, model=model, embedder=embedder, tuning=tuning)
+    name, known = clean_name(name), Library(library, engine, **own.files)
     if audio and device:
         raise IndexerError("--device is for the microphone: leave it out, or give no AUDIO")
     sources: list[Audio] = list(audio or [])
@@ -114,7 +114,7 @@ def _from_microphone(device: str | None, channel: int | None, wanted: float) -> 
     import numpy as np
 
     from online_indexer.audio.microphone import Microphone
-    from online_indexer.frontend.conditioning import conditioned
+    from online_indexer.frontend.routing import mixed
     from online_indexer.runtime.clock import RATE, to_seconds
     from online_indexer.segmentation.vad import VoiceActivityDetector
 
@@ -122,7 +122,7 @@ def _from_microphone(device: str | None, channel: int | None, wanted: float) -> 
     note(f"listening to {microphone.name}: talk as you usually do for about {wanted:g} s, or press Ctrl-C to cancel")
     with closing(microphone.stream()) as stream, progress_bar() as bar:
         task = bar.add_task("Speech", total=wanted)
-        for hop in conditioned((block for block in stream if isinstance(block, np.ndarray)), microphone.sample_rate):
+        for hop in mixed((block for block in stream if isinstance(block, np.ndarray)), microphone.sample_rate):
             hops.append(hop)
             spoken += to_seconds(vad.push(hop).sum())
             bar.update(task, completed=spoken)

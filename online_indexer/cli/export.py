@@ -6,8 +6,9 @@ from typing import Annotated
 from typer import Argument
 
 from online_indexer.cli.notes import note_missing_end
-from online_indexer.output import exports, files, minutes
+from online_indexer.output import exports, minutes
 from online_indexer.output.log import read_log
+from online_indexer.runtime import files
 from online_indexer.runtime.errors import IndexerError
 
 _SUFFIXES = ".md, .docx, .srt, .vtt, .json, .rttm, .csv, .txt"

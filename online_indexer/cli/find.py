@@ -10,10 +10,12 @@ from online_indexer.cli.display import counted, print_table, timestamp
 from online_indexer.cli.enroll import From, To
 from online_indexer.cli.index import ArchiveEngine
 from online_indexer.cli.notes import note
-from online_indexer.cli.options import Embedder, LibraryPath, Model, TuningFile
+from online_indexer.cli.options import LibraryPath, with_voice_files
 from online_indexer.cli.recordings import marked
+from online_indexer.runtime.settings import ModelFiles
 
 
+@with_voice_files
 def find(
     name: Annotated[str | None, Argument(metavar="[NAME]", help="An enrolled person.")] = None,
     like: Annotated[Path | None, Option(metavar="AUDIO", help="A clip of the person instead. It is not kept.")] = None,
@@ -26,14 +28,13 @@ def find(
     threshold: Annotated[float | None, Option(metavar="SCORE", help="The lowest score to list.")] = None,
     library: LibraryPath = None,
     engine: ArchiveEngine = None,
-    model: Model = None,
-    embedder: Embedder = None,
-    tuning: TuningFile = None,
+    *,
+    own: ModelFiles,
 ) -> None:
     """List a person's turns in the indexed recordings, best first."""
-    from online_indexer.archive.library import Library
+    from online_indexer.library.library import Library
 
-    findings = Library(library, engine, model=model, embedder=embedder, tuning=tuning).find(
+    findings = Library(library, engine, **own.files).find(
         name, like=like, start=start, end=end, metric=metric, threshold=threshold
     )
     hits = findings.hits

@@ -6,8 +6,8 @@ from typer import Argument, Exit, Option
 
 from online_indexer.cli.display import counted, progress_bar
 from online_indexer.cli.notes import note
-from online_indexer.cli.options import Embedder, LibraryPath, Model, Segmenter, TuningFile
-from online_indexer.runtime.settings import ENGINES
+from online_indexer.cli.options import LibraryPath, with_model_files
+from online_indexer.runtime.settings import ENGINES, ModelFiles
 
 ArchiveEngine = Annotated[
     str | None,
@@ -21,6 +21,7 @@ Jobs = Annotated[int, Option("--jobs", metavar="N", min=1, help="Work on this ma
 Scheduler = Annotated[str | None, Option("--scheduler", metavar="ADDRESS", help="Do the work on this Dask cluster.")]
 
 
+@with_model_files
 def index(
     paths: Annotated[
         list[str] | None,
@@ -30,15 +31,13 @@ def index(
     scheduler: Scheduler = None,
     library: LibraryPath = None,
     engine: ArchiveEngine = None,
-    model: Model = None,
-    segmenter: Segmenter = None,
-    embedder: Embedder = None,
-    tuning: TuningFile = None,
+    *,
+    own: ModelFiles,
 ) -> None:
     """Index recordings for find. What is indexed already, and has not changed, is skipped."""
-    from online_indexer.archive.library import Indexed, Library
+    from online_indexer.library.library import Indexed, Library
 
-    archive, told = Library(library, engine, model=model, segmenter=segmenter, embedder=embedder, tuning=tuning), 0
+    archive, told = Library(library, engine, **own.files), 0
     with progress_bar() as bar:
         task = bar.add_task("Indexing", total=None)
 

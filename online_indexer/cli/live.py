@@ -1,7 +1,7 @@
 """The commands that index audio as it comes: demo, listen and replay; and devices."""
 
 import math
-from contextlib import AbstractContextManager, ExitStack, nullcontext
+from contextlib import ExitStack, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from online_indexer.live.checkpoint import Checkpoint
     from online_indexer.live.continuation import Continuation
     from online_indexer.live.outputs import Destinations
-    from online_indexer.live.transcription import Transcription
+    from online_indexer.words.recogniser import Recogniser
 
 
 def _output(flag: str, purpose: str, metavar: str = "FILE") -> object:
@@ -53,13 +53,12 @@ class Words:
         if (self.model or self.language) and not self.wanted:
             raise IndexerError("--asr-model and --language go with --transcribe: add it, or leave them out")
 
-    def transcription(self, sample_rate: int) -> "AbstractContextManager[Transcription | None]":
+    def recogniser(self) -> "Recogniser | None":
         if not self.wanted:
-            return nullcontext()
-        from online_indexer.live.transcription import Transcription
+            return None
         from online_indexer.words.recogniser import Recogniser
 
-        return Transcription(Recogniser(self.model or LIVE_MODEL), self.language, sample_rate)
+        return Recogniser(self.model or LIVE_MODEL)
 
 
 @with_settings
@@ -215,11 +214,12 @@ def _index(
     """The models load before any output is made or any microphone is opened."""
     from online_indexer.indexer import Indexer
     from online_indexer.live.run import run
+    from online_indexer.streaming import Stream
 
     with names.enrolling(source.sample_rate, settings) as enrolment_buffer:
         indexer: Indexer | Continuation | None = checkpoint.resumed if checkpoint else None
         if not indexer:
             fresh = Indexer(sample_rate=source.sample_rate, library=names.known, **vars(settings))
             indexer = checkpoint.begin(fresh) if checkpoint else fresh
-        with words.transcription(source.sample_rate) as transcription:
-            run(indexer, source, to, mode, enrolment_buffer, transcription, checkpoint)
+        with Stream(indexer, words.recogniser(), words.language) as stream:
+            run(stream, source, to, mode, enrolment_buffer, checkpoint)

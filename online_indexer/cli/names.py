@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from online_indexer.cli.notes import note
-from online_indexer.library.database import library_path, transaction
 from online_indexer.runtime.errors import IndexerError
 from online_indexer.runtime.settings import Settings
+from online_indexer.store.database import library_path, transaction
 
 if TYPE_CHECKING:
     from online_indexer.live.enrolment_buffer import EnrolmentBuffer
@@ -49,7 +49,7 @@ class Names:
             self._enrol(enrolment_buffer, settings)
 
     def _enrol(self, enrolment_buffer: "EnrolmentBuffer", settings: Settings) -> None:
-        from online_indexer.archive.library import Library
+        from online_indexer.library.library import Library
 
         library = Library(self.library, settings.engine, model=settings.model, embedder=settings.embedder)
         reports = []

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 
 from typer import Option
 
-from online_indexer.runtime.settings import ENGINES, MAX_LATENCY, MIN_LATENCY, Settings
+from online_indexer.runtime.settings import ENGINES, MAX_LATENCY, MIN_LATENCY, MODEL_FILES, ModelFiles, Settings
 
 _INDEXING, _LIBRARY = "Indexing", "Known voices"
 
@@ -91,20 +91,46 @@ SETTINGS_OPTIONS = {  # by the field of `Settings` that each sets
 }
 
 
-def with_settings(command: Callable[..., None]) -> Callable[..., None]:
+_Command = Callable[..., None]
+
+
+def with_settings(command: _Command) -> _Command:
     """Show Typer the indexing options in place of a command's keyword-only `settings`, and pass them as one."""
+    return _gathering("settings", Settings, list(SETTINGS_OPTIONS))(command)
 
-    @wraps(command)
-    def gathered(**given: Any) -> None:
-        settings = Settings(**{name: given.pop(name) for name in SETTINGS_OPTIONS})
-        command(settings=settings, **given)
 
-    parameters = list(inspect.signature(command).parameters.values())
-    place = [parameter.name for parameter in parameters].index("settings")
-    parameters[place : place + 1] = [
-        inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=getattr(Settings, name), annotation=option)
-        for name, option in SETTINGS_OPTIONS.items()
-    ]
-    gathered.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
-    gathered.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
-    return gathered
+def with_offline_settings(command: _Command) -> _Command:
+    """The same for a finished recording, which has no latency."""
+    return _gathering("settings", Settings, [name for name in SETTINGS_OPTIONS if name != "latency"])(command)
+
+
+def with_model_files(command: _Command) -> _Command:
+    """The same for a keyword-only `own`, which gets the four model files."""
+    return _gathering("own", ModelFiles, list(MODEL_FILES))(command)
+
+
+def with_voice_files(command: _Command) -> _Command:
+    """The same for a command that only compares voices, and so takes no segmenter."""
+    return _gathering("own", ModelFiles, [name for name in MODEL_FILES if name != "segmenter"])(command)
+
+
+def _gathering(parameter: str, record: type[ModelFiles], names: list[str]) -> Callable[[_Command], _Command]:
+    def decorate(command: _Command) -> _Command:
+        @wraps(command)
+        def gathered(**given: Any) -> None:
+            chosen = record(**{name: given.pop(name) for name in names})
+            command(**{parameter: chosen}, **given)
+
+        parameters = list(inspect.signature(command).parameters.values())
+        place = [each.name for each in parameters].index(parameter)
+        parameters[place : place + 1] = [
+            inspect.Parameter(
+                name, inspect.Parameter.KEYWORD_ONLY, default=getattr(record, name), annotation=SETTINGS_OPTIONS[name]
+            )
+            for name in names
+        ]
+        gathered.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+        gathered.__annotations__ = {each.name: each.annotation for each in parameters}
+        return gathered
+
+    return decorate

@@ -14,7 +14,7 @@ recordings = Typer(name="recordings", subcommand_metavar="[remove]")
 @recordings.callback(invoke_without_command=True)
 def _list(context: Context, library: LibraryPath = None) -> None:
     """List the indexed recordings, or remove some."""
-    from online_indexer.archive.library import Library
+    from online_indexer.library.library import Library
 
     context.obj = library
     if context.invoked_subcommand is None:
@@ -33,7 +33,7 @@ def remove(
     library: LibraryPath = None,
 ) -> None:
     """Erase recordings' indexes from the library. The audio is not touched."""
-    from online_indexer.archive.library import Library
+    from online_indexer.library.library import Library
 
     print(f"Removed {counted(Library(library or context.obj).remove(*paths), 'recording')}")
 

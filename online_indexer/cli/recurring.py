@@ -8,23 +8,24 @@ from typer import Option
 from online_indexer.cli.display import counted, print_table, timestamp
 from online_indexer.cli.index import ArchiveEngine
 from online_indexer.cli.notes import note
-from online_indexer.cli.options import Embedder, LibraryPath, Model, TuningFile
+from online_indexer.cli.options import LibraryPath, with_voice_files
 from online_indexer.cli.recordings import marked
+from online_indexer.runtime.settings import ModelFiles
 
 
+@with_voice_files
 def recurring(
     as_json: Annotated[bool, Option("--json", help="Print a line of JSON for each voice.")] = False,
     library: LibraryPath = None,
     engine: ArchiveEngine = None,
-    model: Model = None,
-    embedder: Embedder = None,
-    tuning: TuningFile = None,
+    *,
+    own: ModelFiles,
 ) -> None:
     """List the voices that speak in more than one indexed recording. Name one with enroll NAME --recurring ID."""
-    from online_indexer.archive.library import Library
-    from online_indexer.archive.search import why_left_out
+    from online_indexer.library.finding import why_left_out
+    from online_indexer.library.library import Library
 
-    found = Library(library, engine, model=model, embedder=embedder, tuning=tuning).recurring()
+    found = Library(library, engine, **own.files).recurring()
     if found.left_out:
         note(why_left_out(found.left_out, found.engine))
     if as_json:

@@ -9,13 +9,13 @@ from typer import Argument, Option
 from online_indexer.cli.display import progress_bar
 from online_indexer.cli.notes import note_missing_end
 from online_indexer.cli.transcribe import Force
-from online_indexer.output import files
 from online_indexer.output.log import read_log
 from online_indexer.output.timeline import Timeline
+from online_indexer.runtime import files
 from online_indexer.runtime.errors import IndexerError
 
 if TYPE_CHECKING:
-    from online_indexer.output.report.soundtrack import Soundtrack
+    from online_indexer.report.soundtrack import Soundtrack
 
 
 def report(
@@ -31,7 +31,7 @@ def report(
     force: Force = False,
 ) -> None:
     """Turn a log into one HTML page: a timeline, talk shares and the transcript, to read and to correct."""
-    from online_indexer.output.report.page import page
+    from online_indexer.report.page import page
 
     if out.suffix.lower() not in (".html", ".htm"):
         raise IndexerError(f"a browser would not open {out}: end its name with .html")
@@ -47,8 +47,8 @@ def report(
 
 def _encode(path: Path, timeline: Timeline, force: bool) -> "Soundtrack":
     from online_indexer.audio.file import AudioFile
-    from online_indexer.output.recording import check_recording
-    from online_indexer.output.report.soundtrack import check_length, soundtrack
+    from online_indexer.batch.matching import check_recording
+    from online_indexer.report.soundtrack import check_length, soundtrack
 
     check_length(timeline.duration)
     with progress_bar() as bar:

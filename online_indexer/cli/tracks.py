@@ -17,8 +17,8 @@ def tracks(
     force: Force = False,
 ) -> None:
     """Write a full-length audio file for each speaker, silent where they do not speak."""
+    from online_indexer.batch.speaker_audio import write_tracks
     from online_indexer.output.log import read_log
-    from online_indexer.output.tracks import write_tracks
 
     timeline = read_log(log)
     for path in write_tracks(timeline, audio, folder, force).values():

@@ -30,17 +30,16 @@ def train(
     """Train a model for --model from a folder of voices: its GMMs or, with --networks, its networks."""
     from rich.progress import track
 
-    from online_indexer.output.files import create, write
+    from online_indexer.embedding.model import Model
+    from online_indexer.runtime.files import check_new, write
     from online_indexer.segmentation.vad import speech_frames
     from online_indexer.training.bank import fit_bank
     from online_indexer.training.corpus import read_surroundings, read_talker, speaker_folders
     from online_indexer.training.network.teacher import Teacher
-    from online_indexer.training.trainer import Recipe, fit_model, simulate_calls, simulate_rooms
-    from online_indexer.voices.model import Model
+    from online_indexer.training.trainer import Recipe, fit_model, simulate_rooms
 
     folders, recipe, base = speaker_folders(folder), Recipe(seed=seed), Model.load(model)
-    create(output).close()  # a bad path costs no training
-    output.unlink()
+    check_new(output)
     if networks:
         import_extra("torch", "train", "--networks")
     surroundings, find_speech = read_surroundings(rooms, noise), Teacher().speech_frames if networks else speech_frames
@@ -59,9 +58,8 @@ def train(
     else:
         simulated = simulate_rooms(talkers, surroundings, recipe, track)
         gmms = fit_model(simulated, recipe, track)
-        calls = simulate_calls(talkers, surroundings, recipe, track)
         anchors = [talker for talker in everyone if talker.seconds >= LEAST_SPEECH]
-        bank = fit_bank(gmms.ubm, anchors, simulated, calls, seed, track)
+        bank = fit_bank(gmms.ubm, anchors, simulated, seed, track)
         trained, extent = replace(gmms, bank=bank, networks=base.networks), f", with {len(anchors)} anchors"
     trained.save(file := io.BytesIO())
     write(output, file.getvalue())

@@ -81,7 +81,7 @@ def _imported(path: Path, timeline: Timeline) -> list[Word]:
 def _recognised(
     audio: Path, timeline: Timeline, model: str | None, language: str | None, channel: int | None, force: bool
 ) -> list[Word]:
-    from online_indexer.output.recording import check_recording
+    from online_indexer.batch.matching import check_recording
     from online_indexer.words.recogniser import Recogniser
     from online_indexer.words.recording import transcribe_recording
 

@@ -7,11 +7,12 @@ from typer import Argument, Option
 
 from online_indexer.cli.display import progress_bar
 from online_indexer.cli.notes import note
-from online_indexer.cli.options import Embedder, Engine, Latency, Model, Segmenter, TuningFile
+from online_indexer.cli.options import Engine, Latency, with_model_files
 from online_indexer.output.text import printable
-from online_indexer.runtime.settings import Settings
+from online_indexer.runtime.settings import ModelFiles, Settings
 
 
+@with_model_files
 def tune(
     folder: Annotated[Path, Argument(metavar="FOLDER", help="Labelled recordings; each subfolder is a corpus.")],
     output: Annotated[Path, Option("--output", "-o", metavar="FILE", help="The tuning to write.")] = Path(
@@ -21,10 +22,8 @@ def tune(
     jobs: Annotated[int, Option("--jobs", metavar="N", min=1, help="Try this many recordings at once.")] = 1,
     engine: Engine = Settings.engine,
     latency: Latency = Settings.latency,
-    model: Model = None,
-    segmenter: Segmenter = None,
-    embedder: Embedder = None,
-    tuning: TuningFile = None,
+    *,
+    own: ModelFiles,
 ) -> None:
     """Fit the free parameters to labelled recordings, for --tuning. It starts from --tuning, or from the defaults."""
     import numpy as np
@@ -36,15 +35,14 @@ def tune(
     from online_indexer import engine as engines
     from online_indexer.evaluation import tuner
     from online_indexer.evaluation.corpus import find_recordings
-    from online_indexer.output.files import create, write
     from online_indexer.roster.tuning import tuning_text
+    from online_indexer.runtime.files import check_new, write
 
-    loaded = engines.Engine.of(Settings(engine, latency, None, None, model, segmenter, embedder, tuning))
+    loaded = engines.Engine.of(Settings(engine, latency, **own.files))
     recordings, unlabelled = find_recordings(folder)
     for audio in unlabelled:
         note(f"{audio} is left out: it has no RTTM")
-    create(output).close()  # a bad path costs no tuning
-    output.unlink()
+    check_new(output)
     with progress_bar() as bar:
         tuned = tuner.tune(
             recordings,

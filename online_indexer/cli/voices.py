@@ -7,11 +7,11 @@ from typer import Argument, Context, Option, Typer
 
 from online_indexer.cli.display import counted, print_table
 from online_indexer.cli.notes import note
-from online_indexer.cli.options import Embedder, Engine, LibraryPath, Model, TuningFile
-from online_indexer.runtime.settings import Settings
+from online_indexer.cli.options import Engine, LibraryPath, with_voice_files
+from online_indexer.runtime.settings import ModelFiles, Settings
 
 if TYPE_CHECKING:
-    from online_indexer.archive.library import Library
+    from online_indexer.library.library import Library
 
 Name = Annotated[str, Argument(metavar="NAME")]
 
@@ -64,22 +64,22 @@ def forget(
 
 
 @voices.command()
+@with_voice_files
 def refresh(
     context: Context,
     library: LibraryPath = None,
     engine: Engine = Settings.engine,
-    model: Model = None,
-    embedder: Embedder = None,
-    tuning: TuningFile = None,
+    *,
+    own: ModelFiles,
 ) -> None:
     """Store everyone's voiceprints for another engine or model, so that it starts faster."""
-    from online_indexer.archive.library import Library
+    from online_indexer.library.library import Library
 
-    made = Library(library or context.obj, engine, model=model, embedder=embedder, tuning=tuning).refresh()
+    made = Library(library or context.obj, engine, **own.files).refresh()
     print(f"Made {counted(made, 'voiceprint')}")
 
 
 def _library(context: Context, library: Path | None) -> "Library":
-    from online_indexer.archive.library import Library
+    from online_indexer.library.library import Library
 
     return Library(library or context.obj)

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from online_indexer.archive.folders import files_under, recordings_under
 from online_indexer.audio.file import AudioFile
+from online_indexer.batch.folders import files_under, recordings_under
 from online_indexer.evaluation.labels import Labels
 from online_indexer.evaluation.rttm import Span, read_corpus_rttm, read_corpus_uem
-from online_indexer.library.archive import real_path
 from online_indexer.runtime.errors import IndexerError
+from online_indexer.runtime.files import real_path
 
 
 @dataclass(frozen=True)

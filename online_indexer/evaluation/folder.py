@@ -9,17 +9,18 @@ from typing import Any
 from joblib import effective_n_jobs
 
 from online_indexer import Indexer
-from online_indexer.archive.workers import attempts
 from online_indexer.audio.file import AudioFile
+from online_indexer.batch.workers import attempts
 from online_indexer.engine import Engine, as_engine
 from online_indexer.evaluation.corpus import Recording, find_recordings
 from online_indexer.evaluation.score import STRICT, Result, Rules, pyannote, score_events, score_turns
 from online_indexer.events import Event
 from online_indexer.offline import diarize_blocks
-from online_indexer.output import exports, files
+from online_indexer.output import exports
 from online_indexer.output.timeline import Timeline
+from online_indexer.runtime import files
 from online_indexer.runtime.errors import IndexerError
-from online_indexer.runtime.settings import FILE_USERS, Settings
+from online_indexer.runtime.settings import MODEL_FILES, ModelFiles, Settings
 
 
 def evaluate_folder(
@@ -40,8 +41,8 @@ def evaluate_recordings(
 ) -> Iterator[tuple[str, Result]]:
     """Yield each recording's name and result, in order. Its final turns go to an RTTM under `save`, if given."""
     pyannote("metrics")  # a missing extra shows before the work, not after it
-    own_files = {name: options.pop(name, None) for name in (*FILE_USERS, "tuning")}
-    engine = as_engine(options.pop("engine", Settings.engine), **own_files)
+    own_files = ModelFiles(**{name: options.pop(name, None) for name in MODEL_FILES})
+    engine = as_engine(options.pop("engine", Settings.engine), own_files)
     places = _places(recordings, save) if save else {}
     if offline:
         options.pop("latency", None)
@@ -78,8 +79,7 @@ def _places(recordings: list[Recording], folder: Path) -> dict[str, Path]:
             path.parent.mkdir(parents=True, exist_ok=True)
         except OSError as error:
             raise IndexerError(f"cannot write to {folder} ({error.strerror}): choose another folder") from error
-        files.create(path).close()  # what cannot be written shows before the work
-        path.unlink()
+        files.check_new(path)
     return {name: path for path, name in names.items()}
 
 
@@ -89,7 +89,9 @@ def _evaluate(
     recording, save = work
     with AudioFile(recording.audio) as audio:
         if offline:
-            events, _ = diarize_blocks(audio.blocks(1), audio.sample_rate, engine, **options)
+            choices = {name: value for name, value in options.items() if name != "library"}
+            settings = replace(engine.settings, **choices)
+            events, _ = diarize_blocks(audio.blocks(1), audio.sample_rate, engine, settings, options.get("library"))
             result = score_turns(Timeline(events).turns, recording.reference, recording.uem, rules)
         else:
             events = _index(audio, options | {"engine": engine})

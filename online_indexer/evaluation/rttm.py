@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
-from online_indexer.output.files import read_lines
 from online_indexer.runtime.errors import IndexerError
+from online_indexer.runtime.files import read_lines
 
 _OTHER_RTTM_TYPES = re.compile(
     "SEGMENT|NOSCORE|NO_RT_METADATA|LEXEME|NON-LEX|NON-SPEECH|FILLER|EDIT|IP|SU|CB|A/P|SPKR-INFO"

@@ -10,12 +10,13 @@ from online_indexer.audio.file import AudioFile
 from online_indexer.engine import Engine
 from online_indexer.evaluation.corpus import Recording
 from online_indexer.evaluation.score import Speech
-from online_indexer.events import Label
-from online_indexer.roster.segment_embedder import Observation
-from online_indexer.roster.stream_embedder import StreamEmbedder, for_sides
+from online_indexer.events import Event, Label
+from online_indexer.pipeline.pipeline import Pipeline
+from online_indexer.roster.observation import Observation
 from online_indexer.roster.tracker import SpeakerTracker
 from online_indexer.roster.tuning import Tuning
 from online_indexer.runtime.clock import to_frames
+from online_indexer.runtime.settings import Settings
 
 
 class Outcome(NamedTuple):
@@ -27,34 +28,42 @@ class Outcome(NamedTuple):
     miscounted: float
 
 
+class _Cache:
+    """Stands in for the tracker, and keeps what that would be given."""
+
+    def __init__(self) -> None:
+        self.observations: list[Observation] = []
+
+    def step(self, observation: Observation) -> list[Event]:
+        closed = [segment._replace(statistics=None) for segment in observation.closed]
+        self.observations.append(observation._replace(closed=closed))
+        return []
+
+
 class CachedRecording:
     def __init__(self, recording: Recording, engine: Engine, latency: float) -> None:
-        self._views, self._steps = engine.voices.views, list[tuple[Observation, int, bool]]()
+        self._views, self._settings = engine.voices.views, Settings(latency=latency)
         with AudioFile(recording.audio) as audio:
-            stream = StreamEmbedder(engine, audio.sample_rate, latency)
-            for hop in (hop for block in audio.blocks() for hop in stream.push(block)):
-                self._keep(*hop, stream.separate)
-        last, end = stream.flush()
-        self._keep(last, end, stream.separate)
+            pipeline = Pipeline(engine, audio.sample_rate, self._settings, _Cache())
+            for block in audio.blocks():
+                pipeline.push(block)
+        pipeline.flush()
+        self._observations, self._seconds = pipeline.tracker.observations, pipeline.router.time
+        end = to_frames(self._seconds)
         self._scored = np.full(max([end, *(to_frames(span.end) for span in recording.reference)]), not recording.uem)
         for start, stop in recording.uem or ():
             self._scored[to_frames(start) : to_frames(stop)] = True
         self._reference = self._speaking(recording.reference)
 
     def outcome(self, tuning: Tuning) -> Outcome:
-        tracker, labels = SpeakerTracker(self._views, tuning), list[Label]()
-        for observation, due, separate in self._steps:
-            tracker.roster.clustering.tuning = for_sides(tuning) if separate else tuning
-            labels += [event for event in tracker.step(observation, due) if isinstance(event, Label)]
-        tracker.finish()
+        tracker, labels = SpeakerTracker(self._views, tuning, self._settings), list[Label]()
+        for observation in self._observations:
+            labels += [event for event in tracker.step(observation) if isinstance(event, Label)]
+        tracker.finish(self._seconds)
         live, final = self._speaking(labels), self._speaking(tracker.turns.turns)
         return Outcome(
             self._reference.sum(), self._error(live), self._error(final), abs(len(final) - len(self._reference))
         )
-
-    def _keep(self, observation: Observation, due: int, separate: bool) -> None:
-        closed = [segment._replace(evidence=None) for segment in observation.closed]
-        self._steps.append((observation._replace(closed=closed), due, separate))
 
     def _speaking(self, speech: Speech) -> np.ndarray:
         """(speakers, scored frames)"""

@@ -1,13 +1,13 @@
-"""From samples as they come to clean 16 kHz mono, in hops that do not depend on how the samples were cut."""
+"""From samples as they come to clean hops, which do not depend on how the samples were cut."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 import numpy as np
 
 from online_indexer.frontend.mixing import Mixer
-from online_indexer.frontend.resampling import Resampler
 from online_indexer.runtime.errors import IndexerError
 from online_indexer.runtime.settings import MAX_CHANNELS, MAX_SAMPLE_RATE, MIN_SAMPLE_RATE
+from online_indexer.runtime.state import StateDict, StateReader
 
 MEMORY = 0.95  # of the DC offset, from one hop to the next
 FULL_SCALES = np.array([1, 2**15, 2**31], np.float32)  # floats may hold the values of int16 or int32
@@ -19,14 +19,13 @@ USUAL_CHANNELS = 8
 
 
 class Conditioner:
-    """Drops what is no sound, mixes down, removes DC and resamples. Its state is plain arrays and numbers."""
+    """Cuts a stream into hops, drops what is no sound, mixes the channels and removes DC."""
 
     def __init__(self, sample_rate: int, hop: float) -> None:
         if not MIN_SAMPLE_RATE <= sample_rate <= MAX_SAMPLE_RATE:
             raise IndexerError(f"sample_rate must be from {MIN_SAMPLE_RATE} to {MAX_SAMPLE_RATE} Hz, not {sample_rate}")
         self.seconds = 0.0  # of the source, that the hops so far have used
         self._rate, self._hop = int(sample_rate), int(hop * sample_rate)
-        self.resampler = Resampler(self._rate)
         self._mixer: Mixer | None = None
         self._waiting = np.empty((0, 1), np.float32)
         self._taken = 0
@@ -38,18 +37,6 @@ class Conditioner:
     def waiting(self) -> float:
         """The seconds that are held for the next hop."""
         return len(self._waiting) / self._rate
-
-    def push(self, block: np.ndarray) -> Iterator[np.ndarray]:
-        """Each hop that the block completes, as 16 kHz mono."""
-        for hop in self.cut(block):
-            yield self.resampler.push(self.mono(hop))
-
-    def flush(self) -> np.ndarray:
-        """Whatever is still held. The next push starts afresh."""
-        rest = self.rest()
-        return np.concatenate(
-            [self.resampler.push(self.mono(rest)) if len(rest) else rest[:, 0], self.resampler.flush()]
-        )
 
     def cut(self, block: np.ndarray) -> Iterator[np.ndarray]:
         """Each hop that the block completes, at the source's rate and on a full scale of 1; (frames, channels)."""
@@ -75,6 +62,29 @@ class Conditioner:
         """The hop that was just cut, mixed down and without DC."""
         return self._centred(self._mixed(hop))
 
+    def state_dict(self) -> StateDict:
+        return {
+            "channels": self._waiting.shape[1],
+            "waiting": self._waiting,
+            "taken": self._taken,
+            "dc_offset": self._offset,
+            "scale": self._scale,
+            "scale_seconds": self._scale_seconds,
+            "mixer": self._mixer and self._mixer.state_dict(),
+        }
+
+    def load_state_dict(self, state: StateReader) -> None:
+        channels = state.integer("channels", 1, MAX_CHANNELS)
+        self._waiting = state.array("waiting", np.float32, range(self._hop), channels)
+        self._taken = state.integer("taken")
+        self.seconds = self._taken / self._rate
+        self._offset = state.number("dc_offset") if state.has("dc_offset") else None
+        self._scale = state.integer("scale", high=len(FULL_SCALES) - 1)
+        self._scale_seconds = state.like("scale_seconds", self._scale_seconds)
+        if channels > 1:
+            self._mixer = Mixer(self._rate, channels)
+            self._mixer.load_state_dict(state.part("mixer"))
+
     def _mixed(self, hop: np.ndarray) -> np.ndarray:
         return self._mixer.mix(hop) if self._mixer else hop[:, 0]
 
@@ -96,14 +106,6 @@ class Conditioner:
         mean = float(mono.sum()) / len(mono)
         self._offset = mean if self._offset is None else MEMORY * self._offset + (1 - MEMORY) * mean
         return mono - self._offset
-
-
-def conditioned(blocks: Iterable[np.ndarray], sample_rate: int) -> Iterator[np.ndarray]:
-    """A whole stream of blocks as the indexer would hear it."""
-    conditioner = Conditioner(sample_rate, hop=0.25)
-    for block in blocks:
-        yield from conditioner.push(block)
-    yield conditioner.flush()
 
 
 def _checked(block: np.ndarray, channels: int) -> np.ndarray:

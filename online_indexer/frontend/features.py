@@ -1,8 +1,8 @@
 """MFCCs and pitch, one row per 10 ms frame.
 
 A row holds two overlapping views. `SOUND` says which sound is being made: it is centred on the recording's running
-mean, so that a microphone's colour does not decide which Gaussian a frame falls to. `VOICE` says how this person
-makes it, and keeps the colour, because within one recording that tells people apart. Neither depends on the level.
+mean, so that a microphone's response does not decide which Gaussian a frame falls to. `VOICE` says how this person
+makes it, and keeps that response, because within one recording that tells people apart. Neither depends on the level.
 """
 
 import numpy as np
@@ -10,6 +10,7 @@ from numpy import fft
 
 from online_indexer.runtime.clock import FRAME, RATE
 from online_indexer.runtime.products import product
+from online_indexer.runtime.state import StateDict, StateReader
 
 WINDOW, FFT_SIZE, BANDS = 512, 1024, 64
 COARSE, FINE = 13, 24  # cepstra in the two views
@@ -108,6 +109,14 @@ class FeatureStream:
         centred = now[:, :COARSE] - self._running_mean(now[:, :COARSE], harmonicity)
         columns = [centred[:, 1:], centred[:, :1], deltas, harmonicity, now[:, 1:FINE], pitch]
         return np.concatenate(columns, axis=1, dtype=np.float32), bands
+
+    def state_dict(self) -> StateDict:
+        return {"samples": self._samples, "measured": self._measured, "cepstral_sums": self._sums}
+
+    def load_state_dict(self, state: StateReader) -> None:
+        self._samples = state.rows("samples", self._samples, WINDOW)
+        self._measured = state.rows("measured", self._measured, 2 * DELTA_REACH)
+        self._sums = state.like("cepstral_sums", self._sums)
 
     def _running_mean(self, cepstra: np.ndarray, harmonicity: np.ndarray) -> np.ndarray:
         """The mean of the voiced frames up to each frame, older ones fading."""

@@ -6,6 +6,7 @@ from online_indexer.frontend.features import COLUMNS, FeatureStream
 from online_indexer.frontend.networks import Networks
 from online_indexer.frontend.tdnn import EARLY, LATE, SPEAKER_INPUTS, STEP, network_inputs
 from online_indexer.runtime.clock import FRAME, to_frames
+from online_indexer.runtime.state import StateDict, StateReader, require
 
 LENGTH = to_frames(16)
 RUN_OUT = np.zeros((LATE + 3) * STEP * FRAME, np.float32)  # silence that carries the last sound through every stage
@@ -83,6 +84,44 @@ class FrameBuffer:
     def overlap(self, start: int, end: int) -> np.ndarray:
         """The log-odds that two people speak, in a range of the settled steps."""
         return self._activity[np.arange(start + LATE, end + LATE) % len(self._activity), 2]
+
+    def state_dict(self) -> StateDict:
+        return {
+            "samples_heard": self.heard,
+            "frames_analysed": self.analysed,
+            "steps_embedded": self.embedded,
+            "activity_steps": self._steps,
+            "feature_stream": self._stream.state_dict(),
+            "network_inputs": [{str(depth): rows for depth, rows in enumerate(own)} for own in self._waiting],
+            "level": self._level,
+            "peak": self._peak,
+            "samples": self._samples,
+            "features": self._features,
+            "embeddings": self._embeddings,
+            "embedding_powers": self._powers,
+            "activity": self._activity,
+        }
+
+    def load_state_dict(self, state: StateReader) -> None:
+        self.heard = state.integer("samples_heard")
+        self.analysed = self.recent_frame(state, "frames_analysed")
+        self.embedded = self.recent_frame(state, "steps_embedded", STEP)
+        self._steps = self.recent_frame(state, "activity_steps", STEP)
+        self._stream.load_state_dict(state.part("feature_stream"))
+        require(len(inputs := state.parts("network_inputs", len(self._waiting))) == len(self._waiting))
+        for waiting, saved in zip(self._waiting, inputs, strict=True):
+            waiting[:] = [saved.rows(str(depth), rows, LENGTH) for depth, rows in enumerate(waiting)]
+        self._level, self._peak = state.number("level"), state.number("peak")
+        self._samples = state.like("samples", self._samples)
+        self._features = state.like("features", self._features)
+        self._embeddings = state.like("embeddings", self._embeddings)
+        self._powers = state.like("embedding_powers", self._powers)
+        self._activity = state.like("activity", self._activity)
+
+    def recent_frame(self, state: StateReader, key: str, unit: int = 1) -> int:
+        """A saved position, in `unit` frames. It must lie near the buffer's, or a push could take any memory."""
+        now = self.heard // FRAME
+        return state.integer(key, (now - LENGTH) // unit, (now + LENGTH) // unit)
 
 
 def _write(ring: np.ndarray, position: int, rows: np.ndarray) -> int:

@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from online_indexer.runtime.state import StateDict, StateReader
+
 FRAME_SECONDS = 0.025
 BAND_HZ = (200, 3600)
 SILENT_DB = -110.0  # of full scale
@@ -52,6 +54,14 @@ class Levels:
         self._peak = max(self._peak - PEAK_DECAY_DB * len(levels), float(levels.max()))
         self._count(sounding & (levels > self._peak - RANGE_DB) & (levels > envelopes - RISE_DB), envelopes)
         return spectra, envelopes
+
+    def state_dict(self) -> StateDict:
+        return {"levels": self.levels, "sounding": self.sounding, "peak": self._peak, "leads": self._seconds}
+
+    def load_state_dict(self, state: StateReader) -> None:
+        self.levels = state.rows("levels", self.levels, HISTORY)
+        self.sounding = state.array("sounding", bool, *self.levels.shape)
+        self._peak, self._seconds = state.number("peak"), state.like("leads", self._seconds)
 
     def _count(self, loud: np.ndarray, envelopes: np.ndarray) -> None:
         loud &= envelopes > np.where(loud, envelopes, SILENT_DB).max(axis=1, keepdims=True) - NEAR_DB

@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from online_indexer.runtime.state import StateDict, StateReader
+
 FRAME_SECONDS = 0.032
 BAND_EDGES_HZ = (0, 150, 800, 2000, 3800)  # the lowest band counts towards loudness, but shows no speech
 PHASE_BINS, PHASE_TOP_HZ = 48, 7000  # frequencies at which the channels' phases are compared
@@ -56,6 +58,32 @@ class Mixer:
             fade = np.linspace(1, 0, round(FADE_SECONDS * self._rate), dtype=np.float32)[: len(hop)]
             mono[: len(fade)] += fade * (hop[: len(fade)] @ (before - self._weights))
         return mono
+
+    def state_dict(self) -> StateDict:
+        return {
+            "covariance": self._covariance,
+            "band_powers": self._powers,
+            "cross_spectra": self._cross,
+            "frames": self._frames,
+            "own_seconds": self._own,
+            "signs": self._signs,
+            "begun": self._begun,
+            "harmless": self._harmless,
+            "kept": self._kept,
+            "weights": self._weights,
+        }
+
+    def load_state_dict(self, state: StateReader) -> None:
+        self._covariance = state.like("covariance", self._covariance)
+        self._powers = state.rows("band_powers", self._powers, SWING_SLICES)
+        self._cross = state.like("cross_spectra", self._cross)
+        self._frames = state.number("frames", low=0)
+        self._own = state.like("own_seconds", self._own)
+        self._signs = state.like("signs", self._signs)
+        self._begun = state.flag("begun")
+        self._harmless = state.like("harmless", self._harmless)
+        self._kept = state.like("kept", self._kept)
+        self._weights = state.rows("weights", self._weights, len(self._signs))
 
     def _follow_polarity(self) -> None:
         """Each channel takes the polarity of the earlier one that it most resembles."""

@@ -8,6 +8,7 @@ from numpy.lib.stride_tricks import as_strided
 
 from online_indexer.runtime.clock import RATE
 from online_indexer.runtime.products import ONE_THREAD
+from online_indexer.runtime.state import StateDict, StateReader, require
 
 HALF_WIDTH = 32  # of the filter, in samples at the lower of the two rates: 2 to 4 ms
 CUTOFF = 0.955  # of the lower Nyquist frequency
@@ -40,6 +41,14 @@ class Resampler:
         rest = self._give(round(self._taken * RATE / self._rate))
         self._held, self._taken, self._given = self._held[:0], 0, 0
         return rest
+
+    def state_dict(self) -> StateDict:
+        return {"held": self._held, "taken": self._taken, "given": self._given}
+
+    def load_state_dict(self, state: StateReader) -> None:
+        self._held = state.rows("held", self._held, most=self._rate)
+        self._taken, self._given = state.integer("taken"), state.integer("given")
+        require(abs(self._taken * RATE // self._rate - self._given) <= RATE)
 
     def _give(self, end: int) -> np.ndarray:
         if end <= self._given:

@@ -1,1 +1,1 @@
-"""Known voices and indexed recordings, in one SQLite file; and finding the former in the latter."""
+"""Known voices and the archive: enrolment, indexing, finding and recurring voices."""

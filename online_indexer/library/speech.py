@@ -3,16 +3,15 @@
 import math
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 
 from online_indexer.audio.file import AudioFile
 from online_indexer.events import Turn
-from online_indexer.frontend.conditioning import conditioned
-from online_indexer.library.hearing import sole_speakers
+from online_indexer.frontend.routing import mixed
 from online_indexer.output.log import read_log
 from online_indexer.output.names import resolve_speaker
+from online_indexer.pipeline.clips import Speech, sole_speakers
 from online_indexer.runtime.clock import FRAME, RATE, to_frames, to_seconds
 from online_indexer.runtime.errors import IndexerError
 from online_indexer.segmentation.vad import runs, speech_frames
@@ -22,13 +21,6 @@ SEARCHED = 600 * RATE  # samples in which they are looked for
 MARGIN = 20  # frames of quiet kept on each side of speech
 
 Spans = Sequence[tuple[float, float]]
-
-
-class Speech(NamedTuple):
-    """16 kHz samples without their long pauses, and how many seconds of them are speech."""
-
-    samples: np.ndarray
-    seconds: float
 
 
 Audio = Path | str | np.ndarray | Speech
@@ -56,7 +48,7 @@ def speech_of(audio: Audio, sample_rate: int, spans: Spans) -> Speech:
         return audio
     if isinstance(audio, str | Path):
         return read_speech(Path(audio), spans)
-    return speech_in(excerpt(conditioned([audio], sample_rate), spans))
+    return speech_in(excerpt(mixed([audio], sample_rate), spans))
 
 
 def logged_spans(
@@ -69,7 +61,7 @@ def logged_spans(
     force: bool = False,
 ) -> Spans:
     """Where a log's speaker, by label or name, talks alone from `start` to `end`. Another's recording is refused."""
-    from online_indexer.output.recording import check_recording  # scipy.signal is slow to import
+    from online_indexer.batch.matching import check_recording  # scipy.signal is slow to import
 
     timeline = read_log(log)
     label = resolve_speaker(timeline, speaker)
@@ -96,7 +88,7 @@ def read_speech(path: Path, spans: Spans = ((0, math.inf),), channel: int | None
                 f"{path} ends at {audio.duration:.1f} s, before the speech that is wanted at {spans[-1][0]:g} s: "
                 "check the recording and the times"
             )
-        return speech_in(excerpt(conditioned(audio.blocks(), audio.sample_rate), spans))
+        return speech_in(excerpt(mixed(audio.blocks(), audio.sample_rate), spans))
 
 
 def excerpt(hops: Iterable[np.ndarray], spans: Spans) -> np.ndarray:

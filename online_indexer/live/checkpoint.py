@@ -12,16 +12,19 @@ from pathlib import Path
 from typing import Any, Self
 
 from online_indexer.engine import Engine
+from online_indexer.events import Start
 from online_indexer.indexer import Indexer
 from online_indexer.live.continuation import Continuation
-from online_indexer.output import files
 from online_indexer.output.log import read_log
-from online_indexer.output.origin import FILE_SETTINGS
+from online_indexer.pipeline.snapshot import IncompatibleSnapshot
+from online_indexer.runtime import files
+from online_indexer.runtime.clock import RATE
 from online_indexer.runtime.errors import IndexerError
-from online_indexer.runtime.settings import Settings
+from online_indexer.runtime.settings import MODEL_FILES, Settings
 
 CHECKPOINT_FORMAT = 1
 INTERVAL_SECONDS = 5.0
+RELEARNING = "Another version wrote the checkpoint, so the voices are learnt again. The turns and names so far are kept"
 
 
 class Checkpoint:
@@ -31,6 +34,7 @@ class Checkpoint:
         self.path = log.with_name(f"{log.name}.checkpoint")
         self.failure: IndexerError | None = None  # of the latest attempt to write it
         self.resumed: Continuation | None = None
+        self.notice: str | None = None  # what the user must be told about the resumption
         self._log = log
         self._held: int | None = None  # the log's descriptor, which bears the lock
         self._saved_at, self._heard = -math.inf, 0
@@ -56,20 +60,39 @@ class Checkpoint:
         self._hold_log()
         logged = read_log(self._log)
         header, snapshot = self._read()
-        if not logged.start or logged.start.started_at != header["started_at"]:
+        if not logged.start or header.get("started_at", logged.start.started_at) != logged.start.started_at:
             raise IndexerError(f"{self.path} was made for another log: put the one of {self._log} in its place")
-        settings: Settings = header["settings"]
-        for name, value in asdict(given).items():
-            if name not in FILE_SETTINGS and value not in (getattr(Settings, name), getattr(settings, name)):
+        settings = self._settings(header, logged.start)
+        for name, value in {"engine": given.engine, **given.stream_options}.items():
+            if value not in (getattr(Settings, name), getattr(settings, name)):
                 raise IndexerError(f"a resumed run keeps its settings: leave out --{name.replace('_', '-')}")
-        places = {name: getattr(given, name) or getattr(settings, name) for name in FILE_SETTINGS}
-        engine = Engine(settings.engine, **places)
+        engine = Engine(settings.engine, **settings.files | given.files)
         try:
+            if header["format"] != CHECKPOINT_FORMAT:
+                raise IncompatibleSnapshot
             indexer = Indexer.restore(snapshot, engine, library)
+            self.resumed = Continuation(indexer, logged, dict(header["labels"]), int(header["heard"]))
+        except IncompatibleSnapshot:
+            sample_rate = logged.start.settings.get("sample_rate", RATE)
+            indexer = Indexer(sample_rate, engine, library=library, **settings.stream_options)
+            self.resumed, self.notice = Continuation(indexer, logged, heard=len(logged.news)), RELEARNING
         except IndexerError as error:
             raise IndexerError(f"cannot resume from {self.path}: {error}") from None
-        self._indexer = self.resumed = Continuation(indexer, logged, header["labels"], header["heard"])
+        except (KeyError, TypeError, ValueError):
+            raise self._damaged() from None
+        self._indexer = self.resumed
         return self._indexer
+
+    def _settings(self, header: dict[str, Any], start: Start) -> Settings:
+        """As the checkpoint has them or, if its format is unknown, as the log does. A log names no file's folder."""
+        logged = {name: value for name, value in start.settings.items() if name not in MODEL_FILES}
+        try:
+            stated: Any = (
+                header["settings"] if header["format"] == CHECKPOINT_FORMAT else logged | {"engine": start.engine}
+            )
+            return Settings(**{name: stated[name] for name in asdict(Settings()) if name in stated})
+        except (KeyError, TypeError):
+            raise self._damaged() from None
 
     def save(self, started_at: str, last: bool = False) -> None:
         """Every few seconds, and at once after news of a speaker. Only the `last` is waited for."""
@@ -78,11 +101,10 @@ class Checkpoint:
         if not (last or (due and (not self._writing or self._writing.done()))):
             return
         self._saved_at, self._heard = now, indexer.heard
-        places = {name: Path(path).absolute() for name in FILE_SETTINGS if (path := getattr(indexer.settings, name))}
         header = {
             "format": CHECKPOINT_FORMAT,
             "started_at": started_at,
-            "settings": asdict(indexer.settings) | places,
+            "settings": asdict(indexer.settings.with_absolute_paths()),
             "labels": indexer.labels,
             "heard": indexer.heard,
         }
@@ -96,26 +118,26 @@ class Checkpoint:
             self._hold_log()
             assert self._held is not None
             os.fsync(self._held)  # so that a power cut leaves the log no older than this
-            files.replace(self.path, content)
+            files.write(self.path, content, overwrite=True)
             self.failure = None
         except (OSError, IndexerError) as error:
-            cause = error.strerror if isinstance(error, OSError) else error
+            cause = getattr(error.__cause__ or error, "strerror", error)
             self.failure = IndexerError(f"cannot keep {self.path} up to date ({cause}); the other outputs go on")
 
     def _read(self) -> tuple[dict[str, Any], bytes]:
         try:
             line, _, snapshot = self.path.read_bytes().partition(b"\n")
             header = json.loads(line)
-            if header["format"] > CHECKPOINT_FORMAT:
-                raise IndexerError(f"{self.path} has the newer format {header['format']}: upgrade online-indexer")
-            read = {"started_at": str, "labels": dict, "heard": int, "settings": lambda values: Settings(**values)}
-            return {key: kind(header[key]) for key, kind in read.items()}, snapshot  # type: ignore[operator]
+            return header | {"format": int(header["format"])}, snapshot
         except FileNotFoundError:
             raise IndexerError(f"there is no {self.path}: only a run with --checkpoint can be resumed") from None
         except OSError as error:
             raise IndexerError(f"cannot read {self.path} ({error.strerror}): check the file") from error
         except (ValueError, KeyError, TypeError, RecursionError):
-            raise IndexerError(f"{self.path} is cut short or damaged: start afresh with a new log") from None
+            raise self._damaged() from None
+
+    def _damaged(self) -> IndexerError:
+        return IndexerError(f"{self.path} is cut short or damaged: start afresh with a new log")
 
     def _hold_log(self) -> None:
         """Two runs must not write one log."""

@@ -1,12 +1,14 @@
 """An indexer that goes on with a log, which may know more than the snapshot that the indexer came from."""
 
 from collections import Counter
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
 
 from online_indexer.events import INTERRUPTED, End, Event, Gap, Label, Speaker, Status, Turn
+from online_indexer.frontend.routing import Hop
 from online_indexer.indexer import Indexer
 from online_indexer.output.names import next_label
 from online_indexer.output.timeline import Timeline
@@ -43,7 +45,7 @@ class Continuation:
     def resume(self, time: float) -> list[Event]:
         """Go on at `time`, or as soon after it as the log allows. The first event is the gap that reopens the log."""
         events = [event for news in self._missed for event in self._tell(news)]
-        events += self._indexer.skip(0, INTERRUPTED)[:-1]
+        events += self._indexer.flush()
         reached = self._indexer.status.time
         start = max(reached, self.logged.duration)
         self._indexer.skip(max(time, start) - reached, INTERRUPTED)
@@ -55,6 +57,12 @@ class Continuation:
 
     def skip(self, seconds: float, reason: str) -> list[Event]:
         return self._said(self._indexer.skip(seconds, reason))
+
+    def flush(self) -> list[Event]:
+        return self._said(self._indexer.flush())
+
+    def tap(self, listener: Callable[[Hop], None]) -> None:
+        self._indexer.tap(listener)
 
     def name(self, speaker: str, name: str) -> list[Event]:
         return self._said(self._indexer.name(self._own(speaker), name))
@@ -103,8 +111,24 @@ class Continuation:
         for event in events:
             for each in self._translated(event, events):
                 said += [each, *self._old_turns_after(each)] if isinstance(each, Speaker) else [each]
-                self.heard += isinstance(each, Speaker)
+            if isinstance(event, Speaker) and event.name:
+                said += self._reunited(event.speaker, event.name)
+        self.heard += sum(isinstance(each, Speaker) for each in said)
         return said
+
+    def _reunited(self, own: str, name: str) -> list[Event]:
+        """A voice that was learnt again goes back to its old label, once it has that label's name."""
+        unheard = (label for label in self._machine.totals if label not in self.labels.values())
+        old = next(
+            (label for label in unheard if (self._machine.name_of(label) or "").casefold() == name.casefold()), None
+        )
+        if not old:
+            return []
+        merged, self.labels[own] = Speaker(self.labels[own], "merged", into=old), old
+        moved = {turn.id for turn in self._machine.turns if turn.speaker == merged.speaker}
+        self._machine.apply(merged)
+        self._taken.add(merged.speaker)
+        return [merged, *(turn for turn in self._machine.turns if turn.id in moved)]
 
     def _translated(self, event: Event, batch: list[Event]) -> list[Event]:
         match event:

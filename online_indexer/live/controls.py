@@ -2,10 +2,10 @@
 
 import unicodedata
 
+from online_indexer.live.dashboard.state import State
 from online_indexer.live.keyboard import ESCAPE
 from online_indexer.live.session import Session
 from online_indexer.output import edits
-from online_indexer.output.dashboard.state import State
 from online_indexer.output.names import matching_speakers, resolve_speaker
 from online_indexer.runtime.errors import IndexerError
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from online_indexer.audio.source import Block, Loss
 from online_indexer.events import Edit, End, Event, Speaker
-from online_indexer.frontend.conditioning import Conditioner
+from online_indexer.frontend.routing import ChannelRouter
 from online_indexer.library.speech import Speech, alone, excerpt, speech_in
 from online_indexer.output.timeline import Timeline
 from online_indexer.runtime.clock import RATE
@@ -21,7 +21,7 @@ class EnrolmentBuffer:
     """Nothing is written before the end, so a mistyped name can be mended and late corrections of turns count."""
 
     def __init__(self, sample_rate: int) -> None:
-        self._rate, self._conditioner = sample_rate, Conditioner(sample_rate, hop=0.25)
+        self._rate, self._router = sample_rate, ChannelRouter(sample_rate, hop=0.25, mode="mix")
         self._hops: deque[np.ndarray] = deque()
         self._first = self._last = self._revisited = 0  # samples into the stream
         self._names: dict[str, str] = {}
@@ -30,9 +30,9 @@ class EnrolmentBuffer:
     def record(self, audio: Block | Loss) -> None:
         if isinstance(audio, Loss):
             silence = np.broadcast_to(np.float32(0), round(audio.frames * RATE / self._rate))
-            hops = [self._conditioner.flush(), silence]
+            hops = [self._router.flush().mix, silence]
         else:
-            hops = list(self._conditioner.push(audio))
+            hops = [hop.mix for hop in self._router.push(audio)]
         self._hops += hops
         self._last += sum(map(len, hops))
         while self._last - self._first > RECALL * RATE:

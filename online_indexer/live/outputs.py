@@ -13,10 +13,10 @@ from online_indexer.audio.source import Block, Loss, Source
 from online_indexer.events import Event, Label, Start
 from online_indexer.live.plain import PlainLines
 from online_indexer.output import exports
-from online_indexer.output.files import create, reopen
 from online_indexer.output.log import to_line
 from online_indexer.output.timeline import Timeline
 from online_indexer.runtime.errors import IndexerError
+from online_indexer.runtime.files import create, reopen
 
 STANDARD_STREAM = Path("-")
 

@@ -4,8 +4,8 @@ import math
 from collections.abc import Iterable
 
 from online_indexer.events import End, Event, Gap, Speaker, Turn
+from online_indexer.live.dashboard.state import State
 from online_indexer.output.attribution import ends_sentence
-from online_indexer.output.dashboard.state import State
 from online_indexer.output.names import UNKNOWN
 from online_indexer.output.text import printable
 from online_indexer.output.transcript import SpokenWord, paragraphs, sentences, text_of

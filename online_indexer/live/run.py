@@ -3,16 +3,16 @@
 import sys
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, TextIO
+from typing import TextIO
 
 from rich.console import Console
 
 from online_indexer.audio.quiet import muted_stderr
 from online_indexer.audio.source import Source
-from online_indexer.indexer import Indexer
 from online_indexer.live.checkpoint import Checkpoint
-from online_indexer.live.continuation import Continuation
 from online_indexer.live.controls import Controls
+from online_indexer.live.dashboard.painter import Painter
+from online_indexer.live.dashboard.state import State
 from online_indexer.live.enrolment_buffer import EnrolmentBuffer
 from online_indexer.live.keyboard import keyboard
 from online_indexer.live.outputs import STANDARD_STREAM, Destinations, Outputs, duplicate
@@ -20,22 +20,17 @@ from online_indexer.live.plain import PlainLines
 from online_indexer.live.session import Session
 from online_indexer.live.signals import stopping_on_signals
 from online_indexer.live.summary import summary
-from online_indexer.output.dashboard.painter import Painter
-from online_indexer.output.dashboard.state import State
 from online_indexer.output.text import printable
 from online_indexer.runtime.errors import IndexerError
-
-if TYPE_CHECKING:
-    from online_indexer.live.transcription import Transcription
+from online_indexer.streaming import Stream
 
 
 def run(
-    indexer: Indexer | Continuation,
+    stream: Stream,
     source: Source,
     to: Destinations,
     mode: str,
     enrolment_buffer: EnrolmentBuffer | None = None,
-    transcription: "Transcription | None" = None,
     checkpoint: Checkpoint | None = None,
 ) -> None:
     """Index a source until it ends or is stopped: under the dashboard on a terminal, with plain lines off one."""
@@ -44,9 +39,9 @@ def run(
     console = Console(file=screen, highlight=False)
     on_dashboard = _can_draw(console) and not (piping_events and sys.stdout.isatty())
     title = Path(source.name).name if source.kind == "file" else source.name
-    settings = indexer.settings
+    settings = stream.indexer.settings
     state = State(title, settings.engine, settings.latency, mode, source.duration, recording=bool(to.record))
-    state.transcribing = transcription is not None
+    state.transcribing = stream.transcriber is not None
     if checkpoint and checkpoint.resumed:
         state.timeline = checkpoint.resumed.logged
     plain = None if on_dashboard or piping_events else (PlainLines(settings.latency, state), screen)
@@ -57,7 +52,7 @@ def run(
 
     with stopping_on_signals(source):
         with Outputs(to, source, plain, state.timeline.start) as outputs, muted_stderr():
-            session = Session(indexer, source, outputs, state, warn, enrolment_buffer, transcription, checkpoint)
+            session = Session(stream, source, outputs, state, warn, enrolment_buffer, checkpoint)
             failure = _run_on_dashboard(session, state, console) if on_dashboard else session.run()
         with suppress(OSError), screen:
             with console.capture() as text:

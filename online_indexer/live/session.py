@@ -4,24 +4,19 @@ import math
 import time
 from collections.abc import Callable
 from contextlib import closing
-from dataclasses import replace
 from datetime import datetime, timedelta
-from typing import TYPE_CHECKING, Protocol
+from typing import Protocol
 
 from online_indexer.audio.source import BLOCK_SECONDS, PAUSED, Block, Loss, Source
-from online_indexer.events import INTERRUPTED, End, Event, Status
-from online_indexer.indexer import Indexer
+from online_indexer.events import INTERRUPTED, Event, Status
 from online_indexer.live.checkpoint import Checkpoint
-from online_indexer.live.continuation import Continuation
 from online_indexer.live.enrolment_buffer import EnrolmentBuffer
 from online_indexer.live.level import LevelMeter
 from online_indexer.live.outputs import Outputs
-from online_indexer.output.origin import start_event
+from online_indexer.live.transcription import WordWatch
 from online_indexer.output.timeline import Timeline
 from online_indexer.runtime.errors import IndexerError
-
-if TYPE_CHECKING:
-    from online_indexer.live.transcription import Transcription
+from online_indexer.streaming import Stream
 
 SILENT = "No sound is coming in: is the microphone muted?"
 _STALL_SECONDS = 2.0
@@ -53,18 +48,17 @@ class Session:
 
     def __init__(
         self,
-        indexer: Indexer | Continuation,
+        stream: Stream,
         source: Source,
         outputs: Outputs,
         state: RunState,
         warn: Callable[[str], None],
         enrolment_buffer: EnrolmentBuffer | None = None,
-        transcription: "Transcription | None" = None,
         checkpoint: Checkpoint | None = None,
     ) -> None:
-        self.indexer, self.source, self.state = indexer, source, state
+        self.stream, self.indexer, self.source, self.state = stream, stream.indexer, source, state
         self._outputs, self._warn, self._enrolment_buffer = outputs, warn, enrolment_buffer
-        self._transcription, self._checkpoint = transcription, checkpoint
+        self._words, self._checkpoint = WordWatch(stream) if stream.transcriber else None, checkpoint
         self._resumed = checkpoint.resumed if checkpoint else None
         self._begun = self._unsaved = False
         self._meter = LevelMeter(source.sample_rate)
@@ -80,9 +74,9 @@ class Session:
             if self._outputs.failure:
                 raise self._outputs.failure
         try:
-            with closing(self.source.stream()) as stream:
+            with closing(self.source.stream()) as blocks:
                 last_step = time.time()
-                for audio in stream:
+                for audio in blocks:
                     if (
                         self._begun
                         and self.source.kind == "device"
@@ -109,10 +103,8 @@ class Session:
                 self._close_gap()
                 self._frames += len(audio)
                 self._meter.measure(audio)
-                self.publish(self.indexer.push(audio))
-        if self._transcription:
-            heard = [] if audio is None or isinstance(audio, Loss) else self._transcription.hear(audio)
-            self.publish([*heard, *self._transcription.push()])
+                self.publish(self.stream.push(audio))
+        self.publish(self.stream.poll())
         self._save()
         self._observe()
 
@@ -134,14 +126,13 @@ class Session:
         if self._resumed:
             self.publish(self._resumed.resume(max(self._elapsed(), self._time)))
             self._pass_until(self._resumed.status.time)
-            self._interrupt_words(self._time)
+            if self._checkpoint and self._checkpoint.notice:
+                self._notify(self._checkpoint.notice)
         else:
             source = self.source
             now = datetime.now().astimezone() - timedelta(seconds=source.backlog)
-            facts = {"sample_rate": source.sample_rate, "channels": source.channels, "source_kind": source.kind}
-            self.publish(
-                [start_event(now, source.name, self.indexer.settings, **facts, source_duration=source.duration)]
-            )
+            facts = {"channels": source.channels, "source_kind": source.kind, "source_duration": source.duration}
+            self.publish([self.stream.start(source.name, now, **facts)])
 
     def _elapsed(self) -> float:
         """Seconds since the log's first sample, by the clock."""
@@ -172,7 +163,7 @@ class Session:
         if self._gap and self._gap.reason != loss.reason:
             self._close_gap()
         if not self._gap:
-            self._interrupt_words(self._time)
+            self.publish(self.stream.flush())
         self._gap = Loss(loss.frames + (self._gap.frames if self._gap else 0), loss.reason)
         self._frames += loss.frames
         self._meter = LevelMeter(self.source.sample_rate)
@@ -180,15 +171,10 @@ class Session:
     def _close_gap(self) -> None:
         if self._gap and self._gap.frames:
             seconds, reason = self._gap.frames / self.source.sample_rate, self._gap.reason
-            self.publish(self.indexer.skip(seconds, reason))
-            self._interrupt_words(self._time - seconds)
+            self.publish(self.stream.skip(seconds, reason))
             if reason != PAUSED:
                 self._notify(f"{seconds:.1f} s of audio are missing: {reason}")
         self._gap = None
-
-    def _interrupt_words(self, since: float) -> None:
-        if self._transcription:
-            self.publish([*self._transcription.interrupt(since, self._time)])
 
     def _notify(self, warning: str) -> None:
         self._warn(warning)
@@ -203,32 +189,29 @@ class Session:
         self._trouble = trouble
         self.state.observe(self._time, self.indexer.status)
         self.state.observe_input(meter.level, meter.clipping, source.backlog, source.paused, trouble)
-        if self._transcription:
-            self.state.observe_words(self._transcription.backlog)
-            if warning := self._transcription.warning():
+        if self._words:
+            self.state.observe_words(self._words.transcriber.backlog)
+            if warning := self._words.warning():
                 self._notify(warning)
 
     def _finish(self, failure: IndexerError | None, waiting: Callable[[], None]) -> IndexerError | None:
         """The turns are written before the last words are waited for, and the end after them."""
         self._begin()
         self._close_gap()
-        self._interrupt_words(self._time)
         self._save(last=True)
         cause = self._cause(failure)
-        *last, end = self.indexer.finish()
-        assert isinstance(end, End)
-        self.publish(last)
+        self.publish(self.stream.finish())
         self._outputs.complete(self.state.timeline)
         try:
-            for words in self._transcription.catch_up(self.source) if self._transcription else ():
-                self.publish([*words])
+            for words in self._words.catch_up(self.source) if self._words else ():
+                self.publish(words)
                 self._observe()
                 waiting()
         finally:
-            self.publish([replace(end, cut_short=cause)])
+            self.publish([self.stream.end(cause)])
         self._observe()
         return failure or next(
-            (part.failure for part in (self._transcription, self._checkpoint) if part and part.failure), None
+            (part.failure for part in (self._words, self._checkpoint) if part and part.failure), None
         )
 
     def _cause(self, failure: IndexerError | None) -> str | None:

@@ -1,1 +1,1 @@
-"""What becomes of the events: the timeline, the log, exports, the dashboard and the report."""
+"""What becomes of the events: the timeline, the log, edits and exports."""

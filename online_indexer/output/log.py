@@ -3,7 +3,7 @@
 import json
 import os
 from collections.abc import Iterable
-from dataclasses import MISSING, asdict, fields
+from dataclasses import MISSING, fields
 from pathlib import Path
 from typing import Any, Literal, get_args, get_origin
 
@@ -11,7 +11,6 @@ from online_indexer.events import (
     INTERRUPTED,
     LOG_FORMAT,
     Edit,
-    End,
     Event,
     Gap,
     Label,
@@ -19,22 +18,27 @@ from online_indexer.events import (
     Start,
     Transcript,
     Turn,
+    Unrecognised,
     Word,
 )
-from online_indexer.output import edits, files
+from online_indexer.output import edits
 from online_indexer.output.timeline import Timeline
+from online_indexer.runtime import files
 from online_indexer.runtime.errors import IndexerError
 
 MAX_SECONDS = 1e9  # over thirty years
 
 _KINDS = {kind.__name__.lower(): kind for kind in get_args(Event)}
+_FIELDS = {kind: [field.name for field in fields(kind)] for kind in get_args(Event)}
+_OMITTED_IF_NULL = ("cut_short", "channel", "language")
 
 
 def to_line(event: Event) -> str:
     """The event as a line of ASCII, so that a line cut anywhere is still text."""
-    record = asdict(event)
-    if isinstance(event, End) and event.cut_short is None:
-        del record["cut_short"]
+    record = {name: getattr(event, name) for name in _FIELDS[type(event)]}
+    for name in _OMITTED_IF_NULL:
+        if name in record and record[name] is None:
+            del record[name]
     return json.dumps(record, default=os.fspath) + "\n"
 
 
@@ -80,7 +84,7 @@ def _checked(event: Event, timeline: Timeline, first: bool) -> Event:
             return edits.merge(timeline, event.speaker, event.into or "")
         case Edit():
             edits.check(timeline, event)
-        case Word() | Transcript():
+        case Word() | Unrecognised() | Transcript():
             pass
         case _ if (timeline.end and not _reopens(event)) or (isinstance(event, Start) and not first):
             raise ValueError("a second log begins here; give each log a file of its own")
@@ -118,7 +122,7 @@ def _event(record: Any) -> Event:
             values[field.name] = value
 
     event = kind(**values)
-    if isinstance(event, Label | Turn | Gap | Word | Edit) and event.end < event.start:
+    if isinstance(event, Label | Turn | Gap | Word | Unrecognised | Edit) and event.end < event.start:
         raise ValueError(f'"end" ({event.end}) is before "start" ({event.start}); mend or remove the line')
     return event
 

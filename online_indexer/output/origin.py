@@ -9,15 +9,16 @@ from pathlib import PureWindowsPath
 from typing import Any
 
 from online_indexer.events import LOG_FORMAT, Start
-from online_indexer.runtime.settings import Settings
-
-FILE_SETTINGS = ("model", "segmenter", "embedder", "tuning")
+from online_indexer.runtime.settings import MODEL_FILES, Settings
 
 
 def start_event(started_at: datetime, source: str, settings: Settings, **facts: object) -> Start:
     """The first event of a run. `facts` about the source, such as `source_duration`, join the settings."""
     values = asdict(settings) | facts
     del values["engine"]
+    for name in ("channel_mode", "max_speakers_per_channel"):  # a log states these only if they were chosen
+        if values[name] == getattr(Settings, name):
+            del values[name]
     return Start(
         LOG_FORMAT,
         started_at.isoformat(timespec="milliseconds"),
@@ -46,7 +47,7 @@ def without_folders(log: bytes) -> bytes:
 
 def _bare(settings: dict[str, Any]) -> dict[str, Any]:
     return {
-        key: _file_name(value) if key in FILE_SETTINGS and isinstance(value, str | os.PathLike) else value
+        key: _file_name(value) if key in MODEL_FILES and isinstance(value, str | os.PathLike) else value
         for key, value in settings.items()
     }
 

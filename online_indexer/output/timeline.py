@@ -5,7 +5,20 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import TYPE_CHECKING, NamedTuple, Self
 
-from online_indexer.events import INTERRUPTED, Edit, End, Event, Gap, Label, Speaker, Start, Transcript, Turn, Word
+from online_indexer.events import (
+    INTERRUPTED,
+    Edit,
+    End,
+    Event,
+    Gap,
+    Label,
+    Speaker,
+    Start,
+    Transcript,
+    Turn,
+    Unrecognised,
+    Word,
+)
 from online_indexer.output.names import distinct_names, next_label
 from online_indexer.output.turns import Lane, Totals, by_end, by_start, reassigned, without_self_overlap
 from online_indexer.runtime.extras import import_extra
@@ -33,6 +46,7 @@ class Timeline:
         self.news: list[Speaker] = []  # as they came
         self.duration = 0.0
         self.words: list[Word] = []  # as recognised, by start; `transcript.spoken_words` adds speakers and edits
+        self.unrecognised: list[Unrecognised] = []  # by start
         self.edits: list[Edit] = []  # those that hold, oldest first
         self.embeddings: dict[str, np.ndarray] = {}  # by speaker, if the timeline's maker gives them; never logged
         self._turns: dict[int, Turn] = {}
@@ -59,7 +73,9 @@ class Timeline:
                 self.end = event
                 self.duration = max(self.duration, event.duration)
             case Transcript():
-                self.words = []
+                self.words, self.unrecognised = [], []
+            case Unrecognised():
+                insort(self.unrecognised, event, key=lambda speech: speech.start)
             case Word():
                 insort(self.words, event, key=lambda word: word.start)
             case Edit(action="undo"):

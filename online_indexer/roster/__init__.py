@@ -1,1 +1,1 @@
-"""Who the speakers are: identification, the short-segment pool and revision."""
+"""Who the speakers are: clustering, live labels, turns and names."""

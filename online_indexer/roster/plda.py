@@ -1,4 +1,4 @@
-"""The PLDA model of embeddings: the evidence that two stretches of speech are one person's.
+"""The PLDA model of embeddings: the log-likelihood ratio that two stretches of speech are one person's.
 
 A stretch's embedding is its speaker's voice plus noise. The noise falls with the stretch's length, down to a floor,
 because a voice drifts and no amount of one sitting averages that out. Only differences are scored, so whatever a
@@ -9,6 +9,7 @@ import numpy as np
 
 from online_indexer.roster.tuning import Tuning
 from online_indexer.runtime.products import cholesky_and_inverse, product
+from online_indexer.runtime.state import DamagedState, StateDict, StateReader
 
 REFIT_GROWTH = 0.25  # the share by which the pairs grow before the covariance is estimated again
 MOST_WAITING = 200
@@ -64,6 +65,17 @@ class Plda:
         """Of one speaker against two, for stretches at these squared distances whose noises add up to `noise`."""
         ratio = self._tuning.between_variance / noise
         return self._tuning.acoustic_scale / 2 * (np.log1p(ratio) - squared / noise * ratio / (1 + ratio))
+
+    def state_dict(self) -> StateDict:
+        return {"scatter": self._scatter, "pairs": self._pairs, "waiting": self._waiting}
+
+    def load_state_dict(self, state: StateReader) -> None:
+        self._scatter, self._pairs = state.like("scatter", self._scatter), state.integer("pairs")
+        self._waiting = state.rows("waiting", self._waiting, MOST_WAITING)
+        try:
+            self._fit()
+        except np.linalg.LinAlgError:
+            raise DamagedState from None
 
     def _fit(self) -> None:
         """The pairs' covariance, shrunk towards one that is isotropic within each view."""

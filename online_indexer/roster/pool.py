@@ -1,4 +1,4 @@
-"""The short-segment pool: speech that fits no speaker waits here until there is enough of it to found one."""
+"""The short-segment pool: speech that fits no speaker waits here until there is enough of it to create one."""
 
 import numpy as np
 
@@ -12,7 +12,9 @@ def pool_cluster(clustering: Clustering) -> np.ndarray:
     members = np.zeros(len(clustering), bool)
     if not len(pooled) or pooled[-1] != len(clustering) - 1:
         return members
-    unbroken = len(pooled) - np.arange(len(pooled)) == len(clustering) - pooled
+    same_channel = np.flatnonzero(clustering.channels == clustering.channels[-1])
+    pooled = pooled[clustering.channels[pooled] == clustering.channels[-1]]
+    unbroken = pooled == same_channel[-len(pooled) :]
     points, seconds = clustering.points[pooled], weights[pooled]
     total = seconds[unbroken].sum()
     squared = plda.squared_distances(points, (seconds[unbroken] @ points[unbroken] / total)[None])[:, 0]

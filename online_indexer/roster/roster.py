@@ -1,20 +1,23 @@
-"""The speakers so far: founding, splitting and merging them, and their labels."""
+"""The speakers so far: creating, splitting and merging them, and their labels."""
 
+import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from itertools import count
 
 import numpy as np
 
 from online_indexer.events import Speaker
-from online_indexer.roster.clustering import Clustering
+from online_indexer.roster.clustering import Clustering, Totals
 from online_indexer.roster.hmm import ROUNDS
+from online_indexer.roster.observation import EmbeddedSegment
 from online_indexer.roster.pool import pool_cluster
-from online_indexer.roster.segment_embedder import EmbeddedSegment
 from online_indexer.roster.splitting import splits
 from online_indexer.roster.tuning import Tuning
-from online_indexer.runtime.settings import MAX_SPEAKERS
+from online_indexer.runtime.settings import MAX_SPEAKERS, Settings
+from online_indexer.runtime.state import StateDict, StateReader, require
 
+LABEL = re.compile("S[0-9]{1,9}")
 LEAST_SECONDS = 0.6  # of speech; a whole stream with less has no speaker
 
 # These bound the work:
@@ -39,23 +42,35 @@ class Roster:
     unlikely to be anyone else, and two speakers become one when they are likely to be.
     """
 
-    def __init__(self, views: tuple[int, ...], tuning: Tuning, speakers: int | None, most: int | None) -> None:
+    def __init__(self, views: tuple[int, ...], tuning: Tuning, settings: Settings) -> None:
         self.clustering = Clustering(views, tuning)
         self.speakers: list[SpeakerCluster] = []  # by column; one whom the user merged has several
         self._pooled = 0.0  # seconds in the pool's newest cluster
-        self._tuning, self._fewest, self._limit = tuning, speakers or 1, speakers or most
+        self._tuning, self._fewest, self._limit = (
+            tuning,
+            settings.speakers or 1,
+            settings.speakers or settings.max_speakers,
+        )
+        self._channel_limit = settings.max_speakers_per_channel
         self._bar = -tuning.hysteresis_log_odds  # of a merge, below which a candidate is a speaker
         self._unrevised = 0.0
         self._labels_given = 0
 
     @property
     def pool(self) -> tuple[float, ...]:
-        """How far the pool's newest cluster has come towards founding a speaker, if there is one."""
+        """How far the pool's newest cluster has come towards creating a speaker, if there is one."""
         return (min(self._pooled / self._tuning.founding_seconds, 1.0),) if self._pooled else ()
 
     @property
     def has_room(self) -> bool:
         return self._count < (self._limit or MAX_SPEAKERS) and len(self.speakers) < MAX_SPEAKERS
+
+    def has_room_on(self, channel: int) -> bool:
+        """Whether the user's limit for each channel allows one more speaker on this one."""
+        if not self._channel_limit:
+            return True
+        present = {each for column, each in enumerate(self.speakers) if self.clustering.main_channel(column) == channel}
+        return len(present) < self._channel_limit
 
     @property
     def next_label(self) -> str:
@@ -70,7 +85,7 @@ class Roster:
         if not self.speakers:
             if clustering.seconds.sum() < LEAST_SECONDS:
                 return []
-            clustering.found(np.ones(len(clustering)))
+            clustering.add_speaker(np.ones(len(clustering)))
             return self._establish()
         clustering.assign(max(known - ROUNDS // 2, 0), context=ROUNDS)
         gained = clustering.seconds[known:] @ clustering.responsibilities[known:]
@@ -94,12 +109,12 @@ class Roster:
                 self.clustering.assign()
                 news += self._split(self.speakers.index(speaker)) + self.merge()
         while 0 < len(self.speakers) < self._fewest and (members := self._likeliest_unheard()).any():
-            self.clustering.found(members)
+            self.clustering.add_speaker(members)
             news += self._establish()
         return news
 
     def _likeliest_unheard(self) -> np.ndarray:
-        """The rows of someone who is known to be there: a distinct part too short to found, or else the oddest row.
+        """The rows of someone who is known to be there: a short but distinct part, or else the oddest row.
 
         Cutting up a speaker who sounds like one person would do far more harm than missing one who said little.
         """
@@ -118,7 +133,9 @@ class Roster:
         clustering = self.clustering
         columns, firsts = np.unique(clustering.responsibilities.argmax(axis=1), return_index=True)
         order = columns[firsts.argsort()]
-        clustering.set(clustering.responsibilities[:, order], clustering.retired[order])
+        clustering.set(
+            clustering.responsibilities[:, order], clustering.retired.mixed(np.eye(clustering.speakers)[order])
+        )
         self.speakers = [SpeakerCluster(f"S{number + 1}") for number in range(len(order))]
 
     def unite(self, staying: SpeakerCluster, leaving: SpeakerCluster) -> list[Speaker]:
@@ -139,6 +156,27 @@ class Roster:
                 posteriors[:, column] = 0
         return posteriors
 
+    def state_dict(self) -> StateDict:
+        return {
+            "clustering": self.clustering.state_dict(),
+            "speakers": [asdict(speaker) for speaker in self.speakers],
+            "pooled_seconds": self._pooled,
+            "unrevised_seconds": self._unrevised,
+            "labels_given": self._labels_given,
+        }
+
+    def load_state_dict(self, state: StateReader) -> None:
+        self.clustering.load_state_dict(state.part("clustering"))
+        by_label: dict[str, SpeakerCluster] = {}
+        for saved in state.parts("speakers", MAX_SPEAKERS):
+            require(LABEL.fullmatch(label := saved.text("label")))
+            name = saved.text("name") if saved.has("name") else None
+            speaker = SpeakerCluster(label, name, saved.flag("typed"), saved.number("unexamined"))
+            self.speakers.append(by_label.setdefault(label, speaker))
+        require(len(self.speakers) == self.clustering.speakers)
+        self._pooled, self._unrevised = state.number("pooled_seconds"), state.number("unrevised_seconds")
+        self._labels_given = state.integer("labels_given")
+
     def _split(self, column: int) -> list[Speaker]:
         self.speakers[column].unexamined = 0.0
         for gain, leaving in splits(self.clustering, column, self._tuning.founding_seconds):
@@ -150,7 +188,9 @@ class Roster:
         """Make a speaker of the rows, if they stay distinct with the speech that they attract."""
         clustering = self.clustering
         before = clustering.responsibilities, clustering.retired
-        clustering.found(members)
+        if not self.has_room_on(int(clustering.channels[members.argmax()])):
+            return []
+        clustering.add_speaker(members)
         for iteration in range(ITERATIONS + 1):
             if iteration:
                 clustering.assign()
@@ -170,13 +210,13 @@ class Roster:
         clustering = self.clustering
         shown = before.T * clustering.weights
         held = (shown / (shown.cumsum(axis=1) + self._tuning.founding_seconds)) @ clustering.responsibilities
-        lead = np.where(clustering.retired[:-1, -1] > 0, 0, held[:, -1] - held.diagonal())
+        lead = np.where(clustering.retired.seconds[:-1] > 0, 0, held[:, -1] - held.diagonal())
         if lead.max() > 0:
             order, known = list(range(clustering.speakers)), int(lead.argmax())
             order[known], order[-1] = order[-1], known
             clustering.set(clustering.responsibilities[:, order], clustering.retired)
 
-    def _make_room(self, before: tuple[np.ndarray, np.ndarray]) -> list[Speaker]:
+    def _make_room(self, before: tuple[np.ndarray, Totals]) -> list[Speaker]:
         """At the limit, the candidate gets a label only if two others are more alike than it is to anyone."""
         gains, names = self._gains(), np.array([speaker.name or "" for speaker in self.speakers])
         gains[:-1, :-1][names[:, None] != names] = -np.inf  # a forced merge earns nobody a name
@@ -204,7 +244,8 @@ class Roster:
 
     def _gains(self) -> np.ndarray:
         """The log-odds of each merge. Two people with different names are never one."""
-        gains = self.clustering.merge_gains(self.clustering.centroids, self.clustering.responsibilities)
+        clustering = self.clustering
+        gains = clustering.merge_gains(clustering.centroids, clustering.responsibilities, clustering.retired)
         named = [(column, speaker.name) for column, speaker in enumerate(self.speakers) if speaker.name]
         for column, name in named:
             gains[column, [other for other, other_name in named if other_name != name]] = -np.inf

@@ -23,16 +23,19 @@ def splits(clustering: Clustering, speaker: int, least: float) -> list[Split]:
     if len(rows) < 2 or seconds.sum() < least:
         return found
     centre, total = clustering.centroids.points[speaker], clustering.centroids.seconds[speaker]
-    for side in _cuts(points - centre, seconds):
-        if seconds[side].sum() > seconds[~side].sum() and total < 2 * seconds[side].sum():
-            side = ~side
-        leaving = seconds[side].sum()
+    for part in _cuts(points - centre, seconds):
+        if seconds[part].sum() > seconds[~part].sum() and total < 2 * seconds[part].sum():
+            part = ~part
+        leaving = seconds[part].sum()
         if least <= leaving <= total - least:
-            moment = seconds[side] @ points[side]
+            moment = seconds[part] @ points[part]
             parts = np.array([(centre * total - moment) / (total - leaving), moment / leaving])
             members = np.zeros((len(clustering), 2), np.float32)
-            members[rows, side.astype(int)] = 1
-            gain = clustering.merge_gains(Centroids(parts, np.array([total - leaving, leaving])), members)[0, 1]
+            members[rows, part.astype(int)] = 1
+            retired = clustering.retired.mixed(np.outer([1, 0], np.arange(clustering.speakers) == speaker))
+            gain = clustering.merge_gains(Centroids(parts, np.array([total - leaving, leaving])), members, retired)[
+                0, 1
+            ]
             found.append(Split(float(gain), members[:, 1] > 0))
     return sorted(found, key=lambda split: split.merge_gain)
 
@@ -57,7 +60,7 @@ def _smoothed(rows: np.ndarray) -> np.ndarray:
 
 
 def _cut(positions: np.ndarray, weighted: np.ndarray, seconds: np.ndarray) -> np.ndarray:
-    """The cut along `positions` that leaves the least scatter, as the side of each point."""
+    """The cut along `positions` that leaves the least scatter, as the part of each point."""
     order = positions.argsort()
     mass, moments = seconds[order].cumsum(), weighted[order].cumsum(axis=0)
     before = moments[:-1] - (mass[:-1, None] / mass[-1]) * moments[-1]

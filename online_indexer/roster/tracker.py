@@ -1,63 +1,52 @@
 """From embedded segments to events: the part of the pipeline that every engine shares, and that the tuner replays."""
 
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
-
-import numpy as np
+from dataclasses import replace
 
 from online_indexer.events import Event, Speaker
-from online_indexer.roster.hindsight import Recording, cluster_whole
-from online_indexer.roster.identifier import SpeakerIdentifier
+from online_indexer.roster.identifier import KnownVoices, SpeakerIdentifier
 from online_indexer.roster.live_labeller import LiveLabeller
+from online_indexer.roster.observation import Observation
 from online_indexer.roster.roster import RETIRED_AT_ONCE, REVISABLE, Roster, SpeakerCluster
-from online_indexer.roster.segment_embedder import Observation
 from online_indexer.roster.tuning import Tuning
 from online_indexer.roster.turn_tracker import TurnTracker
 from online_indexer.runtime.errors import IndexerError
-from online_indexer.voices.anchors import unit
-from online_indexer.voices.voice_model import VoiceModel
+from online_indexer.runtime.settings import Settings
+from online_indexer.runtime.state import StateDict, StateReader
 
 
 class SpeakerTracker:
     def __init__(
-        self, views: tuple[int, ...], tuning: Tuning, speakers: int | None = None, most: int | None = None
+        self, views: tuple[int, ...], tuning: Tuning, settings: Settings, known: KnownVoices | None = None
     ) -> None:
-        self.roster = Roster(views, tuning, speakers, most)
+        self.roster = Roster(views, tuning, settings)
         self.turns = TurnTracker(tuning.bridge_seconds)
-        self._identifier: SpeakerIdentifier | None = None
+        self._identifier = SpeakerIdentifier(known, self.roster) if known else None
         self._labeller = LiveLabeller(self.roster, tuning.bridge_seconds)
 
-    def step(self, observation: Observation, due: int) -> list[Event]:
-        """Learn from the closed segments, and label the speech before the frame `due`."""
-        closed, changes, unclosed = observation
+    @property
+    def pool(self) -> tuple[float, ...]:
+        return self.roster.pool
+
+    def step(self, observation: Observation) -> list[Event]:
+        """Learn from the closed segments, and label the speech that is due."""
+        closed, changes, unclosed, due, mix_channel = observation
+        if mix_channel:
+            self.roster.clustering.place_mix(mix_channel)
         events: list[Event] = []
         for change in changes:
             self.roster.clustering.weaken(change)
         if closed:
             if self._identifier:
-                self._identifier.hear(closed)
+                self._identifier.add(closed)
             events += self._announce(self.roster.add(closed))
         if closed or (self.turns.holding and not unclosed):
             events += self._update_turns(running=bool(unclosed))
         return [*events, *self._labeller.label(due, unclosed)]
 
-    def finish(self) -> list[Event]:
-        return self._announce(self.roster.finish(), final=True) + self._update_turns(running=False)
-
-    def settle(self, recording: Recording) -> list[Event]:
-        """In place of every step and the finish, for a whole recording."""
-        if recording.segments:
-            cluster_whole(self.roster, recording)
-        if self._identifier:
-            self._identifier.hear(recording.segments)
-        clustering, speakers = self.roster.clustering, self.roster.speakers
-        news = self._announce([Speaker(speaker.label, "established") for speaker in speakers], final=True)
-        return [*news, *self.turns.update(clustering.spans, clustering.responsibilities, speakers, running=False)]
-
-    def embeddings(self) -> dict[str, np.ndarray]:
-        """Each speaker's mean embedding, of unit length."""
-        sums = self.roster.clustering.sums(len(self.roster.clustering))[:, :-1].astype(np.float32)
-        return {speaker.label: unit(own) for speaker, own in zip(self.roster.speakers, sums, strict=True)}
+    def finish(self, seconds: float) -> list[Event]:
+        """The last pass, and the end of a stream of this length."""
+        events = self._announce(self.roster.finish(), final=True) + self._update_turns(running=False)
+        return [*events, self.turns.end(seconds)]
 
     def name(self, label: str, name: str) -> list[Event]:
         speaker, name = self._speaker(label), " ".join(name.split())
@@ -74,24 +63,21 @@ class SpeakerTracker:
             raise IndexerError(f"{label} cannot be merged into itself: give two speakers")
         return self._announce(self.roster.unite(self._speaker(into), self._speaker(label)))
 
-    def recognise(self, voices: VoiceModel, people: Mapping[str, np.ndarray]) -> None:
-        """From now on, name the speakers after these voiceprints, if there are any."""
-        self._identifier = (self._identifier or SpeakerIdentifier(voices, self.roster)) if people else None
-        if self._identifier:
-            self._identifier.enrol(people)
+    def state_dict(self) -> StateDict:
+        return {
+            "roster": self.roster.state_dict(),
+            "turns": self.turns.state_dict(),
+            "labeller": self._labeller.state_dict(),
+            "identifier": self._identifier and self._identifier.state_dict(),
+        }
 
-    @contextmanager
-    def without_library(self) -> Iterator[None]:
-        """Take the enrolled people out of the state for a while."""
-        if not (identifier := self._identifier):
-            yield
-            return
-        people = dict(zip(identifier.names, identifier.targets, strict=True))
-        identifier.enrol({})
-        try:
-            yield
-        finally:
-            identifier.enrol(people)
+    def load_state_dict(self, state: StateReader) -> None:
+        self.roster.load_state_dict(state.part("roster"))
+        names = {speaker.label: speaker.name for speaker in self.roster.speakers}
+        self.turns.load_state_dict(state.part("turns"), names, len(self.roster.clustering))
+        self._labeller.load_state_dict(state.part("labeller"))
+        if self._identifier and state.has("identifier"):
+            self._identifier.load_state_dict(state.part("identifier"))
 
     def _speaker(self, label: str) -> SpeakerCluster:
         for speaker in self.roster.speakers:
@@ -103,10 +89,14 @@ class SpeakerTracker:
         """The news, and any names that follow from it, each with the turns that it changes."""
         if self._identifier:
             news = news + self._identifier.review(news, final)
-        names = {speaker.label: speaker.name for speaker in self.roster.speakers}
+        columns = {speaker.label: column for column, speaker in enumerate(self.roster.speakers)}
         events: list[Event] = []
         for item in news:
-            events += [item, *self.turns.follow(item, names.get(item.into or item.speaker))]
+            name = None
+            if (column := columns.get(item.into or item.speaker)) is not None:
+                name = self.roster.speakers[column].name
+                item = replace(item, channel=self.roster.clustering.main_channel(column) or None)
+            events += [item, *self.turns.follow(item, name)]
         return events
 
     def _update_turns(self, running: bool) -> list[Event]:

@@ -10,12 +10,15 @@ import numpy as np
 from online_indexer.events import End, Speaker, Turn
 from online_indexer.roster.roster import SpeakerCluster
 from online_indexer.runtime.clock import to_frames, to_seconds
+from online_indexer.runtime.state import StateDict, StateReader, require
 
 GROWTH = 1.0  # seconds by which a running turn grows before it is said again
 SURPRISE = 0.2  # change of confidence that is worth saying again
 TEMPERING = 1 / 3  # the model is too sure of itself; this power calibrates it on real conversations
 
-Span = Sequence[int]  # start, end, and where the last gap ended, in frames
+MOST_TURNS = 1_000_000  # in a saved state
+
+Span = Sequence[int]  # start, end, and where the last gap ended, in frames; and the channel
 
 
 def chains(spans: Sequence[Span], speakers: Sequence[int], bridge: int) -> list[tuple[int, list[int]]]:
@@ -24,9 +27,9 @@ def chains(spans: Sequence[Span], speakers: Sequence[int], bridge: int) -> list[
     latest: dict[int, tuple[list[int], int]] = {}
     last_sound = 0
     for place in sorted(range(len(spans)), key=lambda place: spans[place][0]):
-        (start, stop, resumed), speaker = spans[place], speakers[place]
+        (start, stop, *source), speaker = spans[place], speakers[place]
         chain, end = latest.get(speaker) or ([], 0)
-        if not chain or start > (end + bridge if end >= last_sound else end) or resumed != spans[chain[-1]][2]:
+        if not chain or start > (end + bridge if end >= last_sound else end) or source != [*spans[chain[-1]][2:]]:
             chain = []
             found.append((speaker, chain))
         chain.append(place)
@@ -45,7 +48,9 @@ class TurnTracker:
         self.holding = False  # whether the end of a running turn may have been kept back
         self._bridge = to_frames(bridge_seconds)
         self._ids = np.empty(0, int)  # of each row's turn
-        self._answers = np.empty((0, 2))  # each row's speaker number and confidence, as they went into that turn
+        self._answers = np.empty(
+            (0, 3)
+        )  # each row's speaker number, confidence and channel, as they went into that turn
 
     def update(
         self, spans: np.ndarray, posteriors: np.ndarray, speakers: Sequence[SpeakerCluster], running: bool, cut: int = 0
@@ -58,7 +63,7 @@ class TurnTracker:
             return []
         self.holding, columns, known = running, posteriors.argmax(axis=1), len(self._ids)
         numbers = np.array([int(speaker.label[1:]) for speaker in speakers])
-        answers = np.column_stack([numbers[columns], _confidences(posteriors)])
+        answers = np.column_stack([numbers[columns], _confidences(posteriors), spans[:, 3]])
         changed = np.ones(len(spans), bool)
         changed[:known] = np.abs(answers[:known] - self._answers).max(axis=1) > SURPRISE
         changed[max(known - 1, 0)] = True  # its turn may have been kept back
@@ -69,7 +74,7 @@ class TurnTracker:
         touched = np.zeros(len(self.turns) + 1, bool)
         touched[self._ids[spans[:, 1] >= spans[changed, 0].min() - self._bridge]] = True
         rows = np.flatnonzero(touched[self._ids])
-        own = spans[rows] - (rows[:, None] < cut) * np.array([0, 0, 1])
+        own = spans[rows] - (rows[:, None] < cut) * np.array([0, 0, 1, 0])
         return list(self._redo(rows, own.tolist(), columns[rows].tolist(), speakers, running))
 
     def follow(self, news: Speaker, name: str | None) -> list[Turn]:
@@ -94,6 +99,26 @@ class TurnTracker:
         """Make the first rows' turns final. The last update must have had its cut there."""
         self._ids, self._answers = self._ids[count:], self._answers[count:]
 
+    def state_dict(self) -> StateDict:
+        table = [(t.start, t.end, int(t.speaker[1:]), t.confidence, t.channel or 0) for t in self.turns]
+        return {
+            "turns": np.array(table, float).reshape(-1, 5),
+            "holding": self.holding,
+            "ids": self._ids,
+            "answers": self._answers,
+        }
+
+    def load_state_dict(self, state: StateReader, names: dict[str, str | None], rows: int) -> None:
+        """`names` are the speakers' by label, and `rows` is the length of the clustering."""
+        require(np.isfinite(table := state.array("turns", float, range(MOST_TURNS), 5)).all())
+        for id, (start, end, number, confidence, channel) in enumerate(table.tolist(), start=1):
+            label = f"S{number:.0f}"
+            self.turns.append(Turn(id, start, end, label, names.get(label), confidence, int(channel) or None))
+        self.holding = state.flag("holding")
+        self._ids = state.rows("ids", self._ids, rows)
+        require(((self._ids >= 0) & (self._ids <= len(self.turns))).all())
+        self._answers = state.array("answers", float, len(self._ids), 3)
+
     def _redo(
         self, rows: np.ndarray, spans: list[Span], columns: list[int], speakers: Sequence[SpeakerCluster], running: bool
     ) -> Iterator[Turn]:
@@ -110,7 +135,8 @@ class TurnTracker:
                 lengths = [spans[place][1] - spans[place][0] for place in members]
                 sure = sum(confidences[place] * n for place, n in zip(members, lengths, strict=True)) / sum(lengths)
                 identity = number or len(self.turns) + 1
-                turn = Turn(identity, to_seconds(start), to_seconds(end), speaker.label, speaker.name, round(sure, 2))
+                times, channel = (to_seconds(start), to_seconds(end)), spans[members[0]][3] or None
+                turn = Turn(identity, *times, speaker.label, speaker.name, round(sure, 2), channel)
                 for place in members:
                     ids[place] = identity
                 if not number or _matters(self.turns[number - 1], turn, running and len(spans) - 1 in members):
@@ -142,5 +168,5 @@ def _inherit(found: list[tuple[int, list[int]]], ids: list[int], spans: list[Spa
 
 def _matters(old: Turn, new: Turn, running: bool) -> bool:
     moved = not 0 <= new.end - old.end < GROWTH if running else new.end != old.end
-    same = (old.start, old.speaker, old.name) == (new.start, new.speaker, new.name)
+    same = (old.start, old.speaker, old.name, old.channel) == (new.start, new.speaker, new.name, new.channel)
     return moved or not same or abs(new.confidence - old.confidence) > (SURPRISE if running else 0.05)

@@ -1,1 +1,1 @@
-"""What every layer needs: errors, the clock, settings, extras, bundled files and ONNX sessions."""
+"""What every layer needs: errors, the clock, settings, files, extras and ONNX sessions."""

@@ -1,41 +1,71 @@
 """What a user may choose, and the limits of each choice."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
+from typing import Any, Self
 
 from online_indexer.runtime.errors import IndexerError
 
 ENGINES = ("gmm", "hybrid", "neural")
-FILE_USERS = {"model": ("gmm", "hybrid"), "segmenter": ("hybrid", "neural"), "embedder": ("neural",)}
+CHANNEL_MODES = ("auto", "separate", "mix")
 MIN_LATENCY, MAX_LATENCY = 0.5, 10.0
 MIN_SAMPLE_RATE, MAX_SAMPLE_RATE = 8_000, 384_000
 MAX_CHANNELS = 64
 MAX_SPEAKERS = 200
 
+_ENGINES_BY_FILE = {"model": ("gmm", "hybrid"), "segmenter": ("hybrid", "neural"), "embedder": ("neural",)}
 
-@dataclass(frozen=True)
-class Settings:
-    """The keyword arguments of `Indexer`, checked."""
 
-    engine: str = "gmm"
-    latency: float = 1.0
-    speakers: int | None = None
-    max_speakers: int | None = None
+@dataclass(frozen=True, kw_only=True)
+class ModelFiles:
+    """The user's own files, which take the place of an engine's default ones."""
+
     model: Path | str | None = None
     segmenter: Path | str | None = None
     embedder: Path | str | None = None
     tuning: Path | str | None = None
 
+    @property
+    def files(self) -> dict[str, Any]:
+        """The paths that were given, as keyword arguments."""
+        return {name: path for name in MODEL_FILES if (path := getattr(self, name)) is not None}
+
+    def with_absolute_paths(self) -> Self:
+        """The same choice, for a process that may run in another folder."""
+        paths: dict[str, Any] = {name: Path(path).absolute() for name, path in self.files.items()}
+        return replace(self, **paths)
+
+
+MODEL_FILES = tuple(field.name for field in fields(ModelFiles))
+
+
+@dataclass(frozen=True)
+class Settings(ModelFiles):
+    """The arguments of `Indexer`, checked."""
+
+    engine: str = "gmm"
+    latency: float = 1.0
+    speakers: int | None = None
+    max_speakers: int | None = None
+    channel_mode: str = "auto"
+    max_speakers_per_channel: int | None = None
+
     def __post_init__(self) -> None:
-        if self.engine not in ENGINES:
-            raise IndexerError(f"engine must be one of {', '.join(ENGINES)}, not {self.engine!r}")
-        for name, users in FILE_USERS.items():
-            if getattr(self, name) is not None and self.engine not in users:
+        for name, choices in (("engine", ENGINES), ("channel_mode", CHANNEL_MODES)):
+            if (choice := getattr(self, name)) not in choices:
+                raise IndexerError(f"{name} must be one of {', '.join(choices)}, not {choice!r}")
+        for name in self.files:
+            if self.engine not in (users := _ENGINES_BY_FILE.get(name, ENGINES)):
                 raise IndexerError(f"{name} is for the {' and '.join(users)} engine, not {self.engine}: leave it out")
         if not MIN_LATENCY <= self.latency <= MAX_LATENCY:
             raise IndexerError(f"latency must be from {MIN_LATENCY} to {MAX_LATENCY:g} seconds, not {self.latency}")
-        for name, count in (("speakers", self.speakers), ("max_speakers", self.max_speakers)):
-            if count is not None and not 1 <= count <= MAX_SPEAKERS:
+        for name in ("speakers", "max_speakers", "max_speakers_per_channel"):
+            if (count := getattr(self, name)) is not None and not 1 <= count <= MAX_SPEAKERS:
                 raise IndexerError(f"{name} must be from 1 to {MAX_SPEAKERS}, not {count}")
         if self.speakers and self.max_speakers and self.speakers > self.max_speakers:
             raise IndexerError(f"speakers ({self.speakers}) must not exceed max_speakers ({self.max_speakers})")
+
+    @property
+    def stream_options(self) -> dict[str, Any]:
+        """The choices that each stream makes for itself, as keyword arguments. The others belong to the engine."""
+        return {name: value for name, value in vars(self).items() if name not in ("engine", *MODEL_FILES)}

@@ -9,6 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from online_indexer.runtime.state import StateDict, StateReader
+
 RIDGE = 1e-3  # added to every variance
 
 
@@ -51,17 +53,17 @@ class Peak(NamedTuple):
 class ChangeDetector:
     """Two windows slide over the frames by blocks. Each peak of the score is a candidate, placed by a local search."""
 
-    def __init__(self, block: int, blocks_per_window: int) -> None:
+    def __init__(self, features: int, block: int, blocks_per_window: int) -> None:
         self.score: float | None = None  # per frame
         self._block, self._window = block, block * blocks_per_window
         self._moments: list[np.ndarray] = []  # of each frame, by block
         self._sums: list[np.ndarray] = []
-        self._waiting: np.ndarray | None = None
+        self._waiting = np.empty((0, features), np.float32)
         self._seen = 0
         self._rising: Peak | None = None
 
     def push(self, frames: np.ndarray) -> list[Peak]:
-        waiting = frames if self._waiting is None else np.concatenate([self._waiting, frames])
+        waiting = np.concatenate([self._waiting, frames])
         peaks = []
         while len(waiting) >= self._block:
             block, waiting = moments(waiting[: self._block]), waiting[self._block :]
@@ -72,6 +74,25 @@ class ChangeDetector:
                 peaks.append(peak)
         self._waiting = waiting
         return peaks
+
+    def state_dict(self) -> StateDict:
+        size = (self._waiting.shape[1] + 1) ** 2
+        return {
+            "score": self.score,
+            "moments": np.array(self._moments).reshape(-1, self._block, size),
+            "waiting": self._waiting,
+            "seen": self._seen,
+            "rising": self._rising and self._rising._asdict(),
+        }
+
+    def load_state_dict(self, state: StateReader) -> None:
+        self.score = state.number("score") if state.has("score") else None
+        self._waiting, self._seen = state.rows("waiting", self._waiting, self._block), state.integer("seen")
+        blocks, size = min(self._seen, 2 * self._window) // self._block, (self._waiting.shape[1] + 1) ** 2
+        self._moments = list(state.array("moments", np.float64, blocks, self._block, size))
+        self._sums = [block.sum(axis=0) for block in self._moments]
+        if state.has("rising"):
+            self._rising = Peak(state.part("rising").integer("position"), state.part("rising").number("score"))
 
     def _compare(self) -> Peak | None:
         sums = np.array(self._sums).reshape(2, len(self._sums) // 2, -1).sum(axis=1)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,10 +10,11 @@ from online_indexer.frontend.frame_buffer import FrameBuffer
 from online_indexer.frontend.tdnn import EARLY, LATE, STEP
 from online_indexer.runtime.clock import FRAME, to_frames
 from online_indexer.runtime.onnx import Network, Published, levelled
+from online_indexer.runtime.state import StateDict, StateReader
 from online_indexer.segmentation.cuts import likeliest_change
 from online_indexer.segmentation.segment import CHANGED, OVERLAPPED, Change, Segment
-from online_indexer.segmentation.tracks import Tracks
 from online_indexer.segmentation.vad import runs
+from online_indexer.segmentation.voting import MOST_TRACKS, WindowVotes
 
 SEGMENTATION = Published(
     "segmenter",
@@ -42,6 +44,13 @@ _ROWS = (((np.arange(WINDOW) + 0.5) * FRAME - FIRST_CENTRE) / STRIDE).round().as
 _WEIGHTS = np.hamming(WINDOW)  # it is surest in the middle
 
 
+class _Latest(NamedTuple):
+    """A track's last segment."""
+
+    id: int
+    end: int
+
+
 def load_segmentation(path: Path | str | None) -> Network:
     network = Network(SEGMENTATION, path, probe=(1, WINDOW * FRAME))
     if network.probed.shape[1:] != (len(POWERSET),):
@@ -52,14 +61,13 @@ def load_segmentation(path: Path | str | None) -> Network:
 class NeuralSegmenter:
     change_threshold, offline_hop = 0.5, 0.5
 
-    def __init__(self, network: Network, hop: float) -> None:
-        self.hop = hop
+    def __init__(self, network: Network) -> None:
         self.change_score: float | None = None
         self._network = network
-        self._tracks = Tracks(2 * WINDOW)
+        self._tracks = WindowVotes(2 * WINDOW)
         self._now = self._listened = self._last_speech = self._next_id = 0
         self._flushed = 0  # nothing before this frame can be in a new segment
-        self._latest: dict[int, Segment] = {}  # each track's last closed segment
+        self._latest: dict[int, _Latest] = {}  # by track
 
     def step(self, buffer: FrameBuffer) -> tuple[list[Segment], list[Change]]:
         since, self._now = self._now, buffer.heard // FRAME
@@ -78,6 +86,30 @@ class NeuralSegmenter:
         segments = self._close(buffer, self._now + PAUSE + 1)
         self._flushed = self._now
         return segments
+
+    def state_dict(self) -> StateDict:
+        return {
+            "change_score": self.change_score,
+            "votes": self._tracks.state_dict(),
+            "now": self._now,
+            "listened": self._listened,
+            "last_speech": self._last_speech,
+            "next_id": self._next_id,
+            "flushed": self._flushed,
+            "latest": [{"track": track, **latest._asdict()} for track, latest in self._latest.items()],
+        }
+
+    def load_state_dict(self, state: StateReader, buffer: FrameBuffer) -> None:
+        self.change_score = state.number("change_score") if state.has("change_score") else None
+        self._now, self._next_id = buffer.recent_frame(state, "now"), state.integer("next_id")
+        self._tracks.load_state_dict(state.part("votes"), self._now)
+        self._listened = state.integer("listened", high=self._now)
+        self._last_speech = state.integer("last_speech", high=self._now)
+        self._flushed = state.integer("flushed", high=self._now)
+        self._latest = {
+            saved.integer("track"): _Latest(saved.integer("id"), saved.integer("end", high=self._now))
+            for saved in state.parts("latest", MOST_TRACKS)
+        }
 
     def _coast(self, buffer: FrameBuffer) -> bool:
         """Extend the latest track by the small networks alone, if they hear the same voice go on."""
@@ -110,7 +142,7 @@ class NeuralSegmenter:
 
     def _close(self, buffer: FrameBuffer, settled: int) -> list[Segment]:
         closed = list(self._segments(buffer, settled, settled))
-        self._latest.update(closed)
+        self._latest.update((track, _Latest(segment.id, segment.end)) for track, segment in closed)
         self._next_id += len(closed)
         return [segment for _, segment in closed]
 
@@ -124,15 +156,15 @@ class NeuralSegmenter:
             track, rows = self._tracks.numbers[column], np.arange(start, end) - origin
             rows = rows[speaking[rows, column]]
             overlapped = bool(alone[rows].sum() < min(CLEAN, len(rows)))
-            ties = {
-                other.id: _tie(other, other_track == track, start)
+            predecessors = {
+                other.id: _change_strength(other, other_track == track, start)
                 for other_track, other in latest.items()
                 if start - other.end < WINDOW - RECENT
             }
             frames = origin + (rows if overlapped else rows[alone[rows]])
-            latest[track] = Segment(number, start, end, frames, ties, overlapped)
+            latest[track] = _Latest(number, end)
+            yield track, Segment(number, start, end, frames, predecessors, overlapped)
             number += 1
-            yield track, latest[track]
 
     def _pieces(self, buffer: FrameBuffer, speaking: np.ndarray) -> Iterator[tuple[int, int, int]]:
         """Each track's open speech as (start, end, column), joined over short pauses and cut to length."""
@@ -151,7 +183,7 @@ class NeuralSegmenter:
                     yield start, end, column
 
 
-def _tie(earlier: Segment, same_track: bool, start: int) -> float:
+def _change_strength(earlier: _Latest, same_track: bool, start: int) -> float:
     if same_track:
         return 0.0
     return OVERLAPPED if earlier.end > start else CHANGED

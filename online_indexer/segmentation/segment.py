@@ -6,8 +6,9 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from online_indexer.frontend.frame_buffer import FrameBuffer
+from online_indexer.runtime.state import StateDict, StateReader
 
-CHANGED, OVERLAPPED = 1.0, 3.0  # ties between segments of two voices: one after the other, and at once
+CHANGED, OVERLAPPED = 1.0, 3.0  # the strength of a change between two voices: one after the other, and at once
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -18,22 +19,22 @@ class Segment:
     start: int
     end: int
     frames: np.ndarray  # those that are fit to tell the voice by
-    ties: dict[int, float]  # earlier segments' ids, with the evidence of a change of speaker since each: 0 for none
+    predecessors: dict[int, float]  # earlier segments' ids, each with the strength of a change since then: 0 for none
     impure: bool = False  # the frames hold another voice too: good for a guess, not to learn from
 
 
 class Change(NamedTuple):
-    """Evidence of a change of speaker that came after the segments around it were closed."""
+    """A sign of a change of speaker that came after the segments around it were closed."""
 
     frame: int
-    strength: float  # on the scale of `Segment.ties`
+    strength: float  # on the scale of `Segment.predecessors`
+    channel: int = 0  # as in `EmbeddedSegment`
 
 
 class Segmenter(Protocol):
     """Segments are closed a little behind the buffer. Until then the segmenter gives its present view of them."""
 
-    hop: float  # seconds between two steps
-    offline_hop: float  # where no label is waited for
+    offline_hop: float  # seconds between two steps, where no label is waited for
     change_threshold: float
 
     @property
@@ -48,3 +49,8 @@ class Segmenter(Protocol):
 
     def flush(self, buffer: FrameBuffer) -> list[Segment]:
         """Close everything: what follows, if anything, is not continuous with it."""
+
+    def state_dict(self) -> StateDict: ...
+
+    def load_state_dict(self, state: StateReader, buffer: FrameBuffer) -> None:
+        """The buffer has been loaded already."""

@@ -6,7 +6,7 @@ once. Speakers and turns are numbered across the call.
 
 import json
 from collections.abc import Iterable
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from online_indexer.events import End, Event, Gap, Label, Speaker, Turn
@@ -77,7 +77,7 @@ class Call:
         lines, ends = [], []
         for track in self._tracks.values():
             lines += self._push(track)
-            events = [*await track.stream.last_words(patience), *track.stream.finish()]
+            events = await track.stream.finish(patience=patience)
             lines += self._lines(track, events)
             ends += [event for event in events if isinstance(event, End)]
         speech, speakers = round(sum(end.speech for end in ends), 2), sum(end.speakers for end in ends)
@@ -99,7 +99,7 @@ class Call:
     def _lines(self, track: _Track, events: list[Event]) -> list[str]:
         """A track's own gaps and end are not the call's."""
         kept = (self._renumbered(track, event) for event in events if not isinstance(event, Gap | End))
-        return [json.dumps(asdict(event) | {"track": track.name}) for event in kept]
+        return [json.dumps(json.loads(to_line(event)) | {"track": track.name}) for event in kept]
 
     def _renumbered(self, track: _Track, event: Event) -> Event:
         def speaker(label: str) -> str:

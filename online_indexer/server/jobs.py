@@ -22,11 +22,11 @@ def diarize(
     name: str, settings: dict[str, Any], form: str, library: str | None, asr_model: str | None, language: str | None
 ) -> str:
     from online_indexer import offline
-    from online_indexer.server.models import engine_for
+    from online_indexer.engine import Engine
 
     chosen = Settings(**settings)
-    counts = {"speakers": chosen.speakers, "max_speakers": chosen.max_speakers}
-    timeline = offline.diarize(UPLOAD, engine=engine_for(chosen), library=library, **counts)
+    counts: dict[str, Any] = {"speakers": chosen.speakers, "max_speakers": chosen.max_speakers}
+    timeline = offline.diarize(UPLOAD, engine=Engine.of(chosen), library=library, **counts)
     if form == "rttm":
         return exports.rttm(timeline, name)
     if asr_model:
@@ -39,7 +39,7 @@ def diarize(
 
 
 def report(name: str) -> str:
-    from online_indexer.output.report.page import page
+    from online_indexer.report.page import page
 
     return "".join(page(read_log(UPLOAD), name, UPLOAD.read_bytes()))
 

@@ -54,12 +54,13 @@ class _Listener:
                 while await self._take(await client.receive()):
                     pass
         except Ending as ending:
-            client.queue(_lines(await stream.last_words(LAST_WORDS_SECONDS)))
-            client.queue([self._snapshot()] if ending.code == RESTARTING else _lines(stream.finish(str(ending))))
+            if ending.code == RESTARTING:
+                client.queue([*_lines(await stream.suspend(LAST_WORDS_SECONDS)), self._snapshot()])
+            else:
+                client.queue(_lines(await stream.finish(str(ending), LAST_WORDS_SECONDS)))
             raise
         else:
-            client.queue(_lines(await stream.last_words()))
-            client.queue(_lines(stream.finish()))
+            client.queue(_lines(await stream.finish()))
         finally:
             await stream.close()
 

@@ -8,20 +8,19 @@ from online_indexer.audio.file import AudioFile
 from online_indexer.engine import Engine
 from online_indexer.indexer import Indexer
 from online_indexer.runtime.bundled import bundled
-from online_indexer.runtime.settings import Settings
 from online_indexer.server.options import Options
 
 if TYPE_CHECKING:
     from online_indexer.words.recogniser import Recogniser
 
-STREAM_SETTINGS = ("latency", "speakers", "max_speakers")  # the rest of `Settings` belong to the engine
+STREAM_SETTINGS = ("latency", "speakers", "max_speakers")  # that a client may choose
 TRIAL_SECONDS = 12
 
 
 class Models:
     def __init__(self, options: Options) -> None:
         self.options = options
-        self.engine = engine_for(options.settings)
+        self.engine = Engine.of(options.settings)
         self.recogniser: Recogniser | None = None
         if options.asr_model:
             from online_indexer.words import recogniser
@@ -32,7 +31,7 @@ class Models:
 
     def indexer(self, sample_rate: int, **chosen: Any) -> Indexer:
         """The server's own settings stand for those that are not `chosen`."""
-        settings = stream_settings(self.options.settings) | chosen
+        settings = self.options.settings.stream_options | chosen
         return Indexer(sample_rate, engine=self.engine, library=self.options.library, **settings)
 
     def restore(self, snapshot: bytes) -> Indexer:
@@ -46,12 +45,3 @@ class Models:
             speech, start = next(half), time.thread_time()
         indexer.push(speech)
         return (time.thread_time() - start) / (TRIAL_SECONDS / 2)
-
-
-def engine_for(settings: Settings) -> Engine:
-    parts = {name: value for name, value in vars(settings).items() if name not in STREAM_SETTINGS}
-    return Engine(parts.pop("engine"), **parts)
-
-
-def stream_settings(settings: Settings) -> dict[str, Any]:
-    return {name: getattr(settings, name) for name in STREAM_SETTINGS}

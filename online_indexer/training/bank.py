@@ -1,4 +1,4 @@
-"""What a model needs to tell voices across recordings: the anchors, the compensation and the channels."""
+"""What a model needs to tell voices across recordings: the anchors and the compensation."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -6,28 +6,21 @@ from collections.abc import Sequence
 import numpy as np
 from sklearn.utils.extmath import randomized_svd
 
+from online_indexer.embedding.gmm import Ubm
+from online_indexer.embedding.model import Bank
+from online_indexer.embedding.supervectors import Compensation, offset_and_detail
 from online_indexer.frontend.features import features
 from online_indexer.runtime.clock import FRAME, to_frames
 from online_indexer.training.simulator import Talker
 from online_indexer.training.trainer import Progress, Room, quietly
-from online_indexer.voices.gmm import Ubm
-from online_indexer.voices.model import Bank
-from online_indexer.voices.supervectors import Compensation, colour_and_detail
 
 PIECE = to_frames(4)
 LEVEL = 0.03
-NUISANCE, CHANNELS = 160, 24  # directions
+NUISANCE = 160  # directions
 
 
-def fit_bank(
-    ubm: Ubm,
-    talkers: list[Talker],
-    rooms: list[Room],
-    calls: list[Room],
-    seed: int,
-    progress: Progress = quietly,
-) -> Bank:
-    """Every talker is an anchor. Only those who sat in the rooms shape the rest."""
+def fit_bank(ubm: Ubm, talkers: list[Talker], rooms: list[Room], seed: int, progress: Progress = quietly) -> Bank:
+    """Every talker is an anchor. Only those who sat in the rooms shape the compensation."""
     people: dict[tuple[str, float], list[np.ndarray]] = defaultdict(list)
     for room in rooms:
         for who, frames in room.items():
@@ -40,31 +33,20 @@ def fit_bank(
         if (talker.name, 1.0) in people:
             people[talker.name, 1.0] += clips
     compensation = fit_compensation(ubm, [np.array(pieces) for pieces in people.values()], seed)
-    return Bank(np.array(anchors), compensation, fit_channels(ubm, compensation, [rooms, calls], seed))
-
-
-def fit_channels(ubm: Ubm, compensation: Compensation, kinds: list[list[Room]], seed: int) -> np.ndarray:
-    """The directions in which the people of one room point together. Each kind of room counts the same."""
-
-    def shared(room: Room) -> np.ndarray:
-        people = np.array([ubm.statistics(frames.astype(np.float32)) for frames in room.values()])
-        return compensation.supervectors(ubm, people).mean(axis=0)
-
-    means = np.array([shared(room) / np.sqrt(len(rooms)) for rooms in kinds for room in rooms])
-    return randomized_svd(means, min(CHANNELS, len(means) // 8 + 1), random_state=seed)[2]
+    return Bank(np.array(anchors), compensation)
 
 
 def fit_compensation(ubm: Ubm, people: Sequence[np.ndarray], seed: int) -> Compensation:
     """`people` holds the statistics of each person's pieces of speech."""
     total = np.sum([pieces.sum(axis=0) for pieces in people], axis=0)
     centre = total[:, 1:] / (total[:, :1] + 1e-6)
-    views = (colour_and_detail(ubm, centre, pieces) for pieces in people if len(pieces) > 1)
-    colours, details = map(np.concatenate, zip(*([v - v.mean(axis=0) for v in view] for view in views), strict=True))
+    views = (offset_and_detail(ubm, centre, pieces) for pieces in people if len(pieces) > 1)
+    offsets, details = map(np.concatenate, zip(*([v - v.mean(axis=0) for v in view] for view in views), strict=True))
     whitener = _whitener(details.reshape(-1, details.shape[2]), floor=0.1)
     details = (details @ whitener).reshape(len(details), -1)
     _, spreads, axes = randomized_svd(details, min(NUISANCE, len(details) // 8 + 1), n_iter=2, random_state=seed)
     nuisance = axes * np.sqrt(1 - spreads[-1] / spreads)[:, None]
-    return Compensation(centre, _whitener(colours, floor=0.02), whitener, nuisance)
+    return Compensation(centre, _whitener(offsets, floor=0.02), whitener, nuisance)
 
 
 def _as_recorded(ubm: Ubm, talker: Talker) -> list[np.ndarray]:

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from online_indexer.audio.file import AudioFile, audio_files
-from online_indexer.frontend.conditioning import conditioned
+from online_indexer.frontend.routing import mixed
 from online_indexer.runtime.clock import RATE
 from online_indexer.runtime.errors import IndexerError
 from online_indexer.segmentation.vad import speech_frames
@@ -22,7 +22,7 @@ def read_samples(paths: list[Path], seconds: float = LONGEST) -> np.ndarray:
     hops, wanted = [np.empty(0, np.float32)], round(seconds * RATE)
     for path in paths:
         with AudioFile(path) as audio:
-            for hop in conditioned(audio.blocks(), audio.sample_rate):
+            for hop in mixed(audio.blocks(), audio.sample_rate):
                 hops.append(hop[:wanted])
                 wanted -= len(hops[-1])
                 if not wanted:

@@ -10,9 +10,9 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.mixture import GaussianMixture
 from sklearn.utils.extmath import randomized_svd
 
+from online_indexer.embedding.gmm import Ubm, map_offsets
+from online_indexer.embedding.rcmes import Eigenspaces
 from online_indexer.frontend.features import SOUND
-from online_indexer.voices.gmm import Ubm, map_offsets
-from online_indexer.voices.rcmes import Eigenspaces
 
 RELEVANCE = 10.0
 SHRINKAGE = 0.2  # of the within-speaker covariance towards its diagonal

@@ -36,9 +36,6 @@ class Talker:
     def seconds(self) -> float:
         return float(self.speech.sum() * FRAME / RATE)
 
-    def beginning(self, frames: int) -> "Talker":
-        return Talker(self.name, self.samples[: frames * FRAME], self.speech[:frames])
-
     def at_speed(self, speed: float) -> "Talker":
         """Faster or slower, and so higher or lower: to a model, another person."""
         samples = soxr.resample(self.samples.astype(np.float32), RATE * speed, RATE, "LQ")
@@ -54,7 +51,7 @@ class Conversation:
 
 
 def _on_one_microphone(talkers: list[Talker], strength: float) -> list[np.ndarray]:
-    """Even out the broad colour of the talkers' own microphones, which would give them away."""
+    """Even out the broad frequency response of the talkers' own microphones, which would give them away."""
     voices = [talker.samples.astype(np.float32) for talker in talkers]
     hertz, centres = np.fft.rfftfreq(256, 1 / RATE), (_BAND_EDGES[:-1] + _BAND_EDGES[1:]) / 2
     frames = (voice[: len(voice) // 256 * 256].reshape(-1, 256) * np.hanning(256) for voice in voices)

@@ -1,24 +1,22 @@
 """From people's speech to a model."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
+from online_indexer.embedding.gmm_voices import PIECE, voice_weights
+from online_indexer.embedding.model import Model
 from online_indexer.frontend.features import BANDS, CEPSTRA, COSINES, ENERGY, PITCH, features
 from online_indexer.training.acoustics import Surroundings
-from online_indexer.training.codecs import transmitted
 from online_indexer.training.fitting import fit_discriminant, fit_eigenspaces, fit_ubm
 from online_indexer.training.simulator import Talker, converse
-from online_indexer.voices.gmm_voices import PIECE, voice_weights
-from online_indexer.voices.model import Model
 
 Progress = Callable[[Sequence[Any], str], Iterable[Any]]  # wraps the steps of a stage, as rich's `track` does
 Room = dict[tuple[str, float], np.ndarray]  # one simulated conversation: the speech frames of each (person, speed)
 
 UBM_FRAMES = 300_000
-CALL = 1500  # frames of each person
 
 
 @dataclass(frozen=True)
@@ -64,23 +62,10 @@ def _parties(rng: np.random.Generator, talkers: list[Talker], recipe: Recipe) ->
 
 
 def simulate_rooms(talkers: list[Talker], surroundings: Surroundings, recipe: Recipe, progress: Progress) -> list[Room]:
-    return _simulate(talkers, surroundings, recipe, progress, coded=False)
-
-
-def simulate_calls(talkers: list[Talker], surroundings: Surroundings, recipe: Recipe, progress: Progress) -> list[Room]:
-    """Rooms heard through a codec. They are fewer and shorter, as codecs are slow."""
-    briefly = [talker.beginning(CALL) for talker in talkers]
-    recipe = replace(recipe, speeds=recipe.speeds[:3], seed=recipe.seed + 1)
-    return _simulate(briefly, surroundings, recipe, progress, coded=True)
-
-
-def _simulate(
-    talkers: list[Talker], surroundings: Surroundings, recipe: Recipe, progress: Progress, coded: bool
-) -> list[Room]:
     rng, rooms = np.random.default_rng(recipe.seed), []
-    for speed, party in progress(list(_parties(rng, talkers, recipe)), f"Simulating {'calls' if coded else 'rooms'}"):
+    for speed, party in progress(list(_parties(rng, talkers, recipe)), "Simulating rooms"):
         talk = converse(rng, [talker.at_speed(speed) for talker in party], surroundings, uneven=False)
-        frames = features(transmitted(rng, talk.samples) if coded else talk.samples)
+        frames = features(talk.samples)
         alone = talk.speaking.sum(axis=1) == 1
         people = {(talker.name, speed): frames[alone & own] for talker, own in zip(party, talk.speaking.T, strict=True)}
         rooms.append({who: _enlivened(rng, own).astype(np.float16) for who, own in people.items() if len(own) >= PIECE})

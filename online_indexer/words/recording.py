@@ -7,7 +7,7 @@ import numpy as np
 
 from online_indexer.audio.file import AudioFile
 from online_indexer.events import Word
-from online_indexer.frontend.conditioning import conditioned
+from online_indexer.frontend.routing import mixed
 from online_indexer.output.timeline import Timeline
 from online_indexer.runtime.clock import RATE
 from online_indexer.words.decoder import Decoder
@@ -26,7 +26,7 @@ def transcribe_recording(
 ) -> list[Word]:
     """The words of the speech that the timeline covers. Nothing in its gaps or after its end is decoded."""
     with AudioFile(path, channel) as audio:
-        blocks = conditioned(audio.blocks(seconds=1), audio.sample_rate)
+        blocks = mixed(audio.blocks(seconds=1), audio.sample_rate)
         return transcribe_blocks(blocks, timeline, recogniser, language, progress)
 
 

@@ -1,13 +1,13 @@
 """Recognition beside a live indexer, on a thread of its own."""
 
 from collections import deque
-from collections.abc import Iterable
 from threading import Condition, Thread
 from typing import Self
 
 import numpy as np
 
-from online_indexer.events import Event, Gap, Word
+from online_indexer.events import Gap, Word
+from online_indexer.frontend.routing import Hop
 from online_indexer.runtime.clock import RATE
 from online_indexer.words.decoder import Decoder
 from online_indexer.words.recogniser import Recogniser
@@ -53,21 +53,32 @@ class StreamingTranscriber:
         """Whether recognition has stopped with an error, which `finish` raises."""
         return self._failure is not None
 
-    def push(self, samples: np.ndarray | None = None, events: Iterable[Event] = ()) -> list[Word]:
-        """Take 16 kHz mono floats, then the indexer's events, whose gaps keep the times true. Return any new words."""
+    def add(self, hop: Hop) -> None:
+        """Take the audio as the indexer hears it."""
+        if not hop.signals or self._failure:
+            return
+        signals = hop.signals.values()
+        length = len(hop.signals[min(hop.signals)].samples)
+        samples = sum(np.pad(each.samples, (length, 0))[len(each.samples) :] for each in signals)
         with self._changed:
-            if samples is not None and len(samples) and not self._failure:
-                self._queue.append(np.asarray(samples).clip(-8, 8).astype(np.float16))
-                self._pushed += len(samples)
-            self._queue.extend(event for event in events if isinstance(event, Gap))
+            if 0 in hop.signals and hop.signals[0].first:
+                self._queue.append(Gap(0.0, hop.signals[0].start, ""))
+            self._queue.append(np.asarray(samples).clip(-8, 8).astype(np.float16))
+            self._pushed += length
+            if all(signal.last for signal in signals):
+                self._queue.append(Gap(hop.end, hop.end, ""))
             self._changed.notify()
+
+    def words(self) -> list[Word]:
+        """Those that have been recognised since the last call."""
+        with self._changed:
             words, self._words = self._words, []
         return words
 
     def finish(self, timeout: float | None = None) -> list[Word]:
         """Catch up, and return the remaining words. With a `timeout`, call it again until `finished`.
 
-        If recognition failed, its error is raised here. `push` still returns the words from before it.
+        If recognition failed, its error is raised here. `words` still returns the words from before it.
         """
         with self._changed:
             self._finishing = True
@@ -75,7 +86,7 @@ class StreamingTranscriber:
         self._thread.join(timeout)
         if self._failure:
             raise self._failure
-        return self.push()
+        return self.words()
 
     @property
     def finished(self) -> bool:

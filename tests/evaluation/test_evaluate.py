@@ -6,12 +6,12 @@ import pytest
 import soundfile
 
 from online_indexer import Engine, diarize
+from online_indexer.embedding.model import Model
 from online_indexer.evaluation.folder import evaluate_folder, find_recordings
 from online_indexer.evaluation.rttm import read_rttm
 from online_indexer.evaluation.score import score
 from online_indexer.roster.tuning import tuning_text
 from online_indexer.runtime.bundled import bundled
-from online_indexer.voices.model import Model
 from tests.support.engines import loaded
 from tests.support.meetings import assert_refused
 from tests.support.speech import command

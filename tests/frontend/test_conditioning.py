@@ -1,4 +1,4 @@
-import copy
+import io
 from itertools import pairwise
 
 import numpy as np
@@ -6,10 +6,11 @@ import pytest
 import soundfile
 import soxr
 
-from online_indexer.frontend.conditioning import Conditioner, conditioned
 from online_indexer.frontend.resampling import Resampler
+from online_indexer.frontend.routing import ChannelRouter, mixed
 from online_indexer.runtime.clock import RATE
 from online_indexer.runtime.errors import IndexerError
+from online_indexer.runtime.state import from_bytes, to_bytes
 
 RATES = [8000, 8001, 11025, 15999, 22050, 32000, 44100, 44101, 48000, 96000, 383999, 384000]
 
@@ -19,7 +20,7 @@ def noise(shape, level=1.0, seed=0):
 
 
 def heard(samples, rate=RATE):
-    return np.concatenate(list(conditioned([samples], rate)))
+    return np.concatenate(list(mixed([samples], rate)))
 
 
 def error_db(ours, theirs):
@@ -59,24 +60,16 @@ def test_what_is_too_high_does_not_alias(rate):
     assert np.abs(resampled(tone, rate)[100:-100]).max() < 1e-3
 
 
-def plain_bytes(value):
-    if isinstance(value, np.ndarray):
-        return value.nbytes
-    if value is None or type(value) in (int, float, bool):
-        return 8
-    assert type(value).__module__.startswith("online_indexer.")
-    return sum(map(plain_bytes, vars(value).values()))
-
-
 @pytest.mark.parametrize("rate", [8000, 44101, 48000])
 def test_the_state_is_small_and_plain_and_a_copy_goes_on_to_the_bit(rate):
     samples = noise((5 * rate, 2), 0.1) * np.sin(np.arange(5 * rate) * 5 / rate)[:, None]
-    first = Conditioner(rate, 0.25)
+    first = ChannelRouter(rate, 0.25, "mix")
     before = list(first.push(samples[: 3 * rate + 77]))
-    assert plain_bytes(first) < 10_000
-    second = copy.deepcopy(first)
+    assert sum(array.nbytes for array in np.load(io.BytesIO(to_bytes(first.state_dict()))).values()) < 10_000
+    second = ChannelRouter(rate, 0.25, "mix")
+    second.load_state_dict(from_bytes(to_bytes(first.state_dict())))
     after = [*second.push(samples[3 * rate + 77 :]), second.flush()]
-    assert np.array_equal(np.concatenate(before + after), heard(samples, rate))
+    assert np.array_equal(np.concatenate([hop.mix for hop in before + after]), heard(samples, rate))
 
 
 def hum(like, buzz):
@@ -148,4 +141,4 @@ def test_a_block_with_its_channels_first_is_refused_but_a_short_one_is_not():
         with pytest.raises(IndexerError, match="frames"):
             heard(noise(shape))
     assert len(heard(noise((1, 2)))) == 1
-    assert sum(map(len, conditioned([noise((64, 64)), noise((2, 64))], RATE))) == 66
+    assert sum(map(len, mixed([noise((64, 64)), noise((2, 64))], RATE))) == 66

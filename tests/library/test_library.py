@@ -1,220 +1,179 @@
-"""Enrolling, renaming and forgetting; and the file that holds it all."""
+"""The Library class: enrolling, indexing and finding from Python."""
 
-import os
-import signal
-import sqlite3
-import stat
-import subprocess
-import sys
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+import shutil
+from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
 import soundfile
 
-from online_indexer.engine import load_voices
-from online_indexer.events import End
-from online_indexer.library.database import library_path, transaction
-from online_indexer.library.people import People, clean_name
-from online_indexer.library.speech import read_speech
-from online_indexer.output import edits
-from online_indexer.output.log import append_to_log, read_log
-from online_indexer.runtime.errors import IndexerError
-from online_indexer.runtime.settings import Settings
-from online_indexer.voices.voiceprints import likeness
-from tests.support.meetings import START, turn, write_log
-from tests.support.pulse import Room
-from tests.support.speech import COMMAND, command, final_turns, refusal
-from tests.support.voices import ADA, BO, enrol, recording, talk
+from online_indexer import Engine, Indexer, IndexerError
+from online_indexer.embedding.model import Model
+from online_indexer.events import End, Turn
+from online_indexer.frontend.networks import Networks, bundled_networks
+from online_indexer.library.library import Library
+from online_indexer.output.log import to_line
+from online_indexer.roster.tuning import tuning_text
+from online_indexer.runtime.bundled import bundled
+from online_indexer.runtime.clock import RATE
+from tests.support.engines import demo_samples, engine_options, final_turns, index, segmenter_file
+from tests.support.speech import command, refusal
+from tests.support.voices import ADA, BO, recording
 
-AWKWARD = ["=1+1", "<script>", "[bold]", "Zoë O'Neil", "李 雷", "x'); DROP TABLE people; --"]
+DEMO = bundled("demos/discussion.opus")
+JOHN = [(12.6, 26.0), (29.2, 33.2), (47.0, 48.2), (66.3, 72.7)]  # his turns in it
 
 
 @pytest.fixture
-def library():
-    library_path().unlink()
-    return library_path()
+def library(tmp_path):
+    return Library(tmp_path / "100% #1?" / "library.sqlite")
 
 
-@pytest.fixture(scope="module")
-def voices():
-    return load_voices(Settings())
+def save(path, start, end):
+    path.parent.mkdir(exist_ok=True)
+    soundfile.write(path, demo_samples()[start * RATE : end * RATE], RATE)
+    return path
 
 
-def best_match(library, voices, shared, person):
-    reference = enrol(shared, library.with_name(person), someone=person)
-    (wanted,) = People(reference).voiceprints(voices).values()
-    scores = {
-        name: likeness(own[None], wanted[None]).item() for name, own in People(library).voiceprints(voices).items()
-    }
-    return max(scores, key=scores.get) if max(scores.values()) > voices.threshold else None
+def test_enrol_index_find_rename_and_forget(library, tmp_path):
+    stereo = np.repeat(demo_samples()[13 * RATE : 25 * RATE, None], 2, axis=1)
+    person, left_out = library.enroll("John", stereo, np.zeros(RATE))
+    assert (person.name, person.enrolments, left_out) == ("John", 1, ["the audio"])
+    talk, seen = save(tmp_path / "talk.wav", 57, 73), []
+    outcome = library.index(talk, tmp_path / "absent.wav", progress=lambda _, due: seen.append(due))
+    assert (outcome.indexed, len(outcome.failed), seen) == ([talk], 1, [2, 2])
+    assert library.index().unchanged == [talk]
+    library.rename("john", "Jon")
+    for findings in (library.find("Jon"), library.find(like=stereo), library.find(like=DEMO, start=13, end=25)):
+        assert [findings.hits[0].start, findings.hits[-1].end] == pytest.approx([9.3, 15.7], abs=0.7)
+    assert {turn.name for turn in final_turns(index(stereo, library=library))} == {"Jon"}
+    library.forget("Jon")
+    assert (library.people(), library.remove(tmp_path), library.recordings()) == ([], 1, [])
 
 
-def test_enrolling_again_adds_only_new_speech(shared, library):
-    first = command("enroll", "Ada", recording(shared, ADA, 1), "--start", 5, "--end", 15)
-    assert first.stdout.startswith("Enrolled Ada")
-    (once,) = People(library).listed()
-    assert 6 < once.seconds <= 10
-    command("enroll", "ADA", recording(shared, ADA, 1), "--start", 5, "--end", 15)
-    assert People(library).listed() == [once]
-    command("enroll", "ada", recording(shared, ADA, 3))
-    (twice,) = People(library).listed()
-    assert (twice.name, twice.enrolments) == ("Ada", 2)
-    assert twice.seconds > once.seconds + 5
-    assert stat.S_IMODE(library.stat().st_mode) == 0o600
+def test_several_people_are_refused_unless_the_user_insists(library):
+    with pytest.raises(IndexerError, match=r"discussion\.opus sounds like several people"):
+        library.enroll("John", DEMO, end=46)
+    assert not library.path.exists()
+    assert library.enroll("John", DEMO, end=46, force=True).person.seconds > 30
 
 
-def test_the_default_library_is_in_the_data_folder_and_only_enrolling_makes_it(shared, tmp_path, monkeypatch):
-    monkeypatch.delenv("ONLINE_INDEXER_LIBRARY")
-    monkeypatch.setenv("HOME", str(tmp_path / "home"))
-    monkeypatch.delenv("XDG_DATA_HOME", raising=False)
-    assert "nobody is enrolled" in command("voices").stderr
-    assert command("replay", recording(shared, ADA, 3), "--speed", "max").returncode == 0
-    assert not (tmp_path / "home").exists()
-    command("enroll", "Ada", recording(shared, ADA, 3))
-    assert list((tmp_path / "home").rglob("*.sqlite")) == [library_path()]
+def test_a_recording_that_is_not_the_logs_is_refused_unless_the_user_insists(library, tmp_path):
+    (log := tmp_path / "log").write_text("".join(map(to_line, [Turn(1, 0, 60, "S1", None, 1), End(60, 60, 1, 1)])))
+    clip = save(tmp_path / "clip.wav", 13, 25)
+    with pytest.raises(IndexerError, match="that the log was made of"):
+        library.enroll("John", clip, log=log, speaker="S1")
+    assert library.enroll("John", clip, log=log, speaker="S1", force=True).person.seconds > 8
 
 
-@pytest.mark.parametrize(
-    ("options", "cause"),
-    [
-        (["--end", 2], "enrolling needs 3 s"),
-        (["--start", 500], "ends at 55.1 s"),
-        (["--start", 9, "--end", 3], "--end later"),
-        (["--speaker", "S1"], "go together"),
-    ],
-)
-def test_a_bad_enrolment_is_refused_and_stores_nothing(shared, library, options, cause):
-    assert cause in refusal("enroll", "Ada", recording(shared, ADA, 1), *options)
-    assert not library.exists()
+def test_other_networks_make_an_index_stale_and_leave_it_searchable(library, tmp_path):
+    arrays = bundled_networks().arrays()
+    arrays["speaker_biases_0"] += 0.01
+    with (model := tmp_path / "model.npz").open("wb") as file:
+        replace(Model.load(), networks=Networks.from_arrays(arrays)).save(file)
+    library.index(clip := save(tmp_path / "clip.wav", 13, 25))
+    retrained = Library(library.path, model=model)
+    assert (retrained.index().indexed, retrained.index().unchanged) == ([clip], [clip])
+    assert library.find(like=clip).hits
 
 
-def test_silence_is_too_little_speech(tmp_path, library, voices):
-    soundfile.write(tmp_path / "quiet.wav", np.zeros(160_000), 16_000)
-    with pytest.raises(IndexerError, match=r"only 0\.0 s"):
-        People(library).enrol("Ada", [read_speech(tmp_path / "quiet.wav")], voices)
+def test_another_voice_is_refused_and_a_forced_enrolment_can_be_taken_back(shared, library):
+    hers, again, his = recording(shared, ADA, 1), recording(shared, ADA, 3), recording(shared, BO, 2)
+    with pytest.raises(IndexerError, match="does not sound like the recordings before it"):
+        library.enroll("Ada", again, his)
+    library.enroll("Ada", hers, end=20)
+    library.enroll("Ada", again)
+    honest, where = library.enrolments("Ada"), ("--library", library.path)
+    assert "does not sound like the enrolled ada" in refusal("enroll", "ada", his, *where)
+    assert command("enroll", "Ada", his, "--force", *where).returncode == 0
+    assert [line.split()[0] for line in command("voices", "show", "Ada", *where).stdout.splitlines()[1:]] == list("123")
+    assert "Erased enrolment 3 of Ada" in command("voices", "forget", "Ada", "--enrolment", 3, *where).stdout
+    assert library.enrolments("Ada") == honest
+    with pytest.raises(IndexerError, match="no enrolment 3: choose from 1, 2"):
+        library.forget("Ada", 3)
+    library.forget("Ada", 1)
+    library.forget("Ada", 2)
+    with pytest.raises(IndexerError, match="not enrolled"):
+        library.enrolments("Ada")
 
 
-def test_enrolling_a_speaker_from_a_log(shared, tmp_path, library, voices):
-    audio, log = talk(shared, tmp_path / "talk.wav", (BO, 15), (ADA, 20)), tmp_path / "log"
-    command("replay", audio, "--speed", "max", "--log", log)
-    speaker = final_turns(log)[-1]["speaker"]
-    assert "has no speaker S9" in refusal("enroll", "Ada", audio, "--log", log, "--speaker", "S9")
-    assert "was made of" in refusal("enroll", "Ada", recording(shared, ADA, 3), "--log", log, "--speaker", speaker)
-    assert command("enroll", "Ada", audio, "--log", log, "--speaker", speaker).returncode == 0
-    assert 12 < People(library).listed()[0].seconds <= 20
-    assert [best_match(library, voices, shared, person) for person in (ADA, BO)] == ["Ada", None]
+def test_hits_in_a_file_that_has_changed_or_gone_are_marked(library, tmp_path):
+    talk = save(tmp_path / "talk.wav", 13, 20)
+    library.enroll("John", talk)
+    library.index(talk)
+    assert {hit.file for hit in library.find("John").hits} == {"unchanged"}
+    talk.write_text("no longer audio")
+    assert library.index().failed
+    assert {hit.file for hit in library.find("John").hits} == {"changed"}
+    talk.unlink()
+    done = command("find", "John", "--library", library.path)
+    assert f"{talk} (missing)\n" in done.stdout
+    assert "changed or is missing" in done.stderr
 
 
-def test_enrolling_by_name_from_one_channel_of_an_edited_log_names_her_there(shared, tmp_path, library, voices):
-    samples, rate = soundfile.read(talk(shared, tmp_path / "talk.wav", (BO, 15), (ADA, 20)))
-    soundfile.write(audio := tmp_path / "two.wav", np.stack([samples[::-1], samples], axis=1), rate)
-    log = write_log(tmp_path / "log", [START, turn(1, 0, 35, "S1"), End(35, 35, 1, 1)])
-    append_to_log(log, [edits.assign(read_log(log), 15, 35, "The guest", new=True)])
-    done = command("enroll", "Ada", audio, "--log", log, "--speaker", "the guest", "--channel", 2)
-    assert (done.returncode, done.stderr) == (0, "")
-    assert 12 < People(library).listed()[0].seconds <= 20
-    assert [best_match(library, voices, shared, person) for person in (ADA, BO)] == ["Ada", None]
-    assert [each.name for each in read_log(log).turns] == [None, "Ada"]
+def test_linked_folders_are_indexed_once_and_an_empty_path_is_no_folder(library, tmp_path, monkeypatch):
+    near, far = save(tmp_path / "top" / "near.wav", 1, 3), save(tmp_path / "disk" / "far.wav", 1, 3)
+    save(tmp_path / "outside.wav", 1, 3)
+    for link, target in {"top/one": "disk", "top/two": "disk", "disk/back": "top", "top/up": "."}.items():
+        (tmp_path / link).symlink_to(tmp_path / target)
+    assert sorted(library.index(near.parent).indexed) == [far, near]
+    monkeypatch.chdir(tmp_path)
+    assert "is empty" in refusal("recordings", "remove", "", "--library", library.path)
+    assert "is empty" in refusal("index", "", "--library", library.path)
+    assert len(library.recordings()) == 2
 
 
-def test_too_old_an_sqlite_is_refused_before_any_file_is_made(library, monkeypatch):
-    monkeypatch.setattr(sqlite3, "sqlite_version_info", (3, 31, 1))
-    with pytest.raises(IndexerError, match=r"needs SQLite 3\.32"), transaction(library, "create"):
-        pass
-    assert not library.exists()
+def test_another_segmenter_makes_an_index_stale_and_leaves_it_searchable(library, tmp_path):
+    engine_options("hybrid")
+    talk, other = save(tmp_path / "talk.wav", 13, 19), tmp_path / "other.onnx"
+    other.write_bytes(segmenter_file().read_bytes())
+    Library(library, "hybrid").index(talk)
+    assert Library(library, segmenter=other).index().indexed == [talk]
+    assert Library(library, segmenter=other).index().unchanged == [talk]
+    assert library.find(like=talk).hits
+    other.write_bytes(other.read_bytes() + b"\x32\x01x")  # ONNX's field for a description
+    assert Library(library, segmenter=other).index().indexed == [talk]
 
 
-def test_enrolling_from_the_microphone(shared, tmp_path, library, voices):
-    with Room() as room:
-        process = room.start(COMMAND, "enroll", "Ada", "--device", "pulse")
-        room.play(talk(shared, tmp_path / "ada.wav", (ADA, 50)))
-        assert process.wait(100) == 0
-    assert People(library).listed()[0].seconds == pytest.approx(20, abs=2)
-    assert best_match(library, voices, shared, ADA) == "Ada"
+def test_a_library_of_format_1_opens_whole_and_answers_without_its_audio(tmp_path):
+    """Release 0.1.0 wrote the file: it indexed a copy of the demo, and enrolled Cori and John from 8 s of it each."""
+    library = Library(shutil.copy(Path(__file__).parents[1] / "data" / "library-1.sqlite", tmp_path))
+    assert [(name, round(seconds)) for name, seconds, _ in library.people()] == [("Cori", 7), ("John", 7)]
+    assert [(entry.path.name, entry.speakers) for entry in library.recordings()] == [("discussion.opus", 3)]
+    Indexer(library=library)
+    for _ in ("as it was written", "after changes"):
+        hits = library.find("John").hits
+        assert np.array([(hit.start, hit.end) for hit in hits]) == pytest.approx(np.array(JOHN), abs=0.3)
+        assert {hit.file for hit in hits} == {"missing"}
+        library.forget("Cori")
+        library.enroll("Cori", DEMO, start=57, end=65)
+    assert len(library.find("Cori").hits) == 3
 
 
-def test_awkward_names_stay_text(shared, library, voices):
-    speech = read_speech(recording(shared, ADA, 3))
-    for name in AWKWARD:
-        People(library).enrol(name, [speech], voices)
-    listed = command("voices").stdout.splitlines()[1:]
-    assert sorted(line.split(maxsplit=3)[3] for line in listed) == sorted(AWKWARD)
-    assert clean_name(" Zoe\u0308  O'Neil\n") == "Zoë O'Neil"
-    for name in ("", "  ", "a\x1b[2J", "x" * 61, "\udcff"):
-        with pytest.raises(IndexerError, match="cannot be a name"):
-            clean_name(name)
+def test_a_mistyped_variable_is_named(tmp_path, monkeypatch):
+    monkeypatch.setenv("ONLINE_INDEXER_LIBRARY", str(tmp_path / "mistyped"))
+    replay = "replay", save(tmp_path / "talk.wav", 1, 3), "--speed", "max"
+    assert f"nobody will be recognised: ONLINE_INDEXER_LIBRARY is {tmp_path}/mistyped" in command(*replay).stderr
+    assert "recognised" not in command(*replay, "--anonymous").stderr
 
 
-def test_renaming_never_mixes_two_people(shared, tmp_path):
-    library = enrol(shared, tmp_path / "other.sqlite", Ada=ADA, Bo=BO)
-    assert "enrolled already" in refusal("voices", "rename", "Ada", "bo", "--library", library)
-    assert "Cy is not enrolled" in refusal("voices", "rename", "Cy", "Di", "--library", library)
-    command("voices", "--library", library, "rename", "ada", "Ada L")
-    assert [person.name for person in People(library).listed()] == ["Ada L", "Bo"]
+def test_another_tuning_makes_an_index_stale_and_leaves_it_searchable(library, tmp_path):
+    talk, tuning = save(tmp_path / "talk.wav", 13, 19), tmp_path / "tuning.json"
+    tuning.write_text(tuning_text(replace(Engine().tuning, bridge_seconds=0.3), "gmm"))
+    library.index(talk)
+    assert "Indexed 1 recording" in command("index", "--tuning", tuning, "--library", library.path).stdout
+    assert Library(library, tuning=tuning).index().unchanged == [talk]
+    assert library.find(like=talk).hits
+    tuning.write_text(tuning_text(replace(Engine().tuning, bridge_seconds=0.4), "gmm"))
+    assert Library(library, tuning=tuning).index().indexed == [talk]
 
 
-def test_forgetting_leaves_no_trace_in_the_file(shared, library):
-    enrol(shared, library, Augusta=ADA, Bo=BO)
-    People(library).rename("Augusta", "Lovelace")
-    with closing(sqlite3.connect(library)) as database:
-        query = "SELECT speech, evidence FROM enrolments JOIN voiceprints ON enrolment = id ORDER BY id"
-        (hers, his) = database.execute(query).fetchall()
-
-    def traces(blobs):
-        held = b"".join(path.read_bytes() for path in library.parent.iterdir())
-        return sum(blob[start : start + 32] in held for blob in blobs for start in range(200, len(blob) - 32, 997))
-
-    assert traces(hers) > 100
-    assert command("voices", "forget", "Lovelace").returncode == 0
-    assert traces(hers) == 0
-    assert b"Lovelace" not in library.read_bytes()
-    assert b"Augusta" not in library.read_bytes()
-    assert traces(his) > 100
-
-
-@pytest.mark.parametrize(
-    ("damage", "cause"),
-    [
-        ("PRAGMA user_version = 2", "newer format 2"),
-        ("PRAGMA application_id = 0", "another program's"),
-        (None, "not a"),
-    ],
-)
-def test_a_file_that_is_not_ours_is_refused_and_left_alone(shared, library, damage, cause):
-    if damage:
-        with closing(sqlite3.connect(enrol(shared, library, Ada=ADA))) as database:
-            database.execute(damage)
-    else:
-        library.write_text("Minutes of the meeting\n" * 50)
-    before = library.read_bytes()
-    assert cause in refusal("enroll", "Bo", recording(shared, BO, 1))
-    with pytest.raises(IndexerError, match=cause):
-        People(library).listed()
-    assert library.read_bytes() == before
-
-
-def test_several_processes_can_make_and_fill_one_library(shared, library):
-    def work(name):
-        return command("enroll", name, recording(shared, ADA, 3)).returncode
-
-    with ThreadPoolExecutor() as pool:
-        assert list(pool.map(work, "ABCD")) == [0] * 4
-    assert [person.name for person in People(library).listed()] == list("ABCD")
-
-
-def test_a_kill_in_the_middle_of_a_write_loses_only_that_write(shared, library):
-    enrol(shared, library, Ada=ADA)
-    before = library.read_bytes()
-    script = """if True:
-        import os
-        from online_indexer.library.database import library_path, transaction
-        with transaction(library_path(), "change") as database:
-            database.execute("DELETE FROM people")
-            database.execute("INSERT INTO people VALUES (7, randomblob(9000000))")
-            os.kill(os.getpid(), 9)"""
-    assert subprocess.run([sys.executable, "-c", script], env=os.environ).returncode == -signal.SIGKILL
-    assert library.read_bytes() != before
-    assert [person.name for person in People(library).listed()] == ["Ada"]
-    assert library.read_bytes() == before
+def test_an_embedder_goes_with_the_librarys_usual_engine(library, tmp_path):
+    talk, embedder = save(tmp_path / "talk.wav", 13, 19), engine_options("neural")["embedder"]
+    Library(library, "neural", embedder=embedder).index(talk)
+    Library(library, embedder=embedder).enroll("John", talk)
+    options = "--embedder", embedder, "--library", library.path
+    assert "1 unchanged" in command("index", *options).stdout
+    assert "talk.wav" in command("find", "John", *options).stdout
+    assert "is for the neural engine" in refusal("find", "John", "--engine", "gmm", *options)

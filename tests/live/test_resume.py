@@ -1,6 +1,7 @@
 """Checkpoints, and going on with a log after a crash or a break."""
 
 import json
+import lzma
 import signal
 import time
 from contextlib import suppress
@@ -16,20 +17,22 @@ from online_indexer.events import INTERRUPTED, Transcript
 from online_indexer.indexer import Indexer
 from online_indexer.live.checkpoint import Checkpoint
 from online_indexer.live.controls import Controls
+from online_indexer.live.dashboard.state import State
 from online_indexer.live.outputs import Destinations, Outputs
 from online_indexer.live.session import Session
 from online_indexer.output import edits
-from online_indexer.output.dashboard.state import State
 from online_indexer.output.log import append_to_log, read_log
 from online_indexer.output.transcript import spoken_words
 from online_indexer.runtime.bundled import bundled
 from online_indexer.runtime.errors import IndexerError
 from online_indexer.runtime.settings import Settings
+from online_indexer.streaming import Stream
 from tests.support.meetings import said
 from tests.support.pulse import Room, main_speaker, place_of
 from tests.support.speech import command, discussion, events_in, excerpt, final_turns, refusal, until
 
 DEMO = bundled("demos/discussion.opus")  # one voice until 12 s, a second until 26 s, and a third from 34 to 46 s
+DATA = Path(__file__).parents[1] / "data"
 LOG, CHECKPOINT = Path("log"), Path("log.checkpoint")
 
 
@@ -61,7 +64,7 @@ def run(start, end, *, resume=False, crash=False, keys="", stale_from=None):
         indexer = kept.restore(Settings(), None) if resume else kept.begin(Indexer())
         state.timeline = indexer.logged
         with Outputs(Destinations(LOG), source, None, state.timeline.start) as outputs, suppress(SystemExit):
-            session = Session(indexer, source, outputs, state, print, checkpoint=kept)
+            session = Session(Stream(indexer), source, outputs, state, print, checkpoint=kept)
             controls = Controls(session, state)
             assert session.run() is None
     for content in stale:
@@ -151,7 +154,6 @@ def test_a_later_name_and_merge_rewrite_the_logged_turns():
         (lambda content: content[:20], "cut short"),
         (lambda content: content[:-100], "cut short"),
         (lambda content: content.replace(b'"started_at": "', b'"started_at": "1'), "another log"),
-        (lambda content: content.replace(b'"format": 1', b'"format": 9', 1), "upgrade"),
     ],
 )
 def test_a_bad_checkpoint_is_refused_and_the_log_left_alone(damage, cause):
@@ -161,6 +163,25 @@ def test_a_bad_checkpoint_is_refused_and_the_log_left_alone(damage, cause):
     with pytest.raises(IndexerError, match=cause):
         run(0, 2, resume=True)
     assert LOG.read_bytes() == content
+
+
+@pytest.mark.parametrize("version", ["0.2.0", "a later one"])
+def test_a_checkpoint_of_another_version_continues_the_log_and_learns_the_voices_again(version, capsys):
+    """The stored run heard the demo's first 26 s, and its first speaker was named Ada."""
+    LOG.write_bytes((DATA / "0.2.0" / "run.jsonl").read_bytes())
+    content = lzma.decompress((DATA / "0.2.0" / "run.jsonl.checkpoint.xz").read_bytes())
+    CHECKPOINT.write_bytes(content if version == "0.2.0" else b'{"format": 99}\nanything')
+    before = so_far()
+    began = run(0, 12, resume=True, keys="nAda\r")
+    assert "voices are learnt again" in capsys.readouterr().out
+    assert_nothing_lost(before)
+    started_at = datetime.fromisoformat(read_log(LOG).start.started_at)
+    assert began == pytest.approx(max(time.time() - started_at.timestamp(), 26), abs=60)
+    assert who(0, 11) == who(began, began + 11) != who(13, 22)
+    assert read_log(LOG).name_of(who(0, 11)) == "Ada"
+    again = run(0, 12, resume=True)
+    assert "learnt again" not in capsys.readouterr().out
+    assert who(again, again + 11) == who(0, 11)
 
 
 def test_options_that_cannot_work_are_refused():

@@ -13,14 +13,14 @@ from online_indexer.audio.replay import Replay
 from online_indexer.audio.source import PAUSED, Loss
 from online_indexer.events import End, Label, Speaker, Status, Word
 from online_indexer.indexer import Indexer
+from online_indexer.live.dashboard.screen import screen
+from online_indexer.live.dashboard.state import State
 from online_indexer.live.outputs import Destinations, Outputs
 from online_indexer.live.plain import PlainLines
 from online_indexer.live.session import Session
-from online_indexer.live.transcription import Transcription
-from online_indexer.output.dashboard.screen import screen
-from online_indexer.output.dashboard.state import State
 from online_indexer.output.log import read_log
 from online_indexer.runtime.bundled import bundled
+from online_indexer.streaming import Stream
 from tests.support.meetings import said, turn
 from tests.support.speech import command, events_in, excerpt, refusal
 from tests.support.whisper import whisper_folder
@@ -77,8 +77,8 @@ def run_with(recogniser, audio, patient=True):
     state, warnings = State("talk", "gmm", 1.0), []
     with AudioFile(excerpt(Path("empty.wav"), DEMO, seconds=0.1)) as file:
         source = Replay(file, None)
-        with Outputs(Destinations(Path("log")), source) as outputs, Transcription(recogniser, "en", 16_000) as words:
-            session = Session(Indexer(), source, outputs, state, warnings.append, transcription=words)
+        with Outputs(Destinations(Path("log")), source) as outputs, Stream(Indexer(), recogniser, "en") as stream:
+            session = Session(stream, source, outputs, state, warnings.append)
             for each in audio:
                 session.step(each)
             labels = list(state.labels)

@@ -3,11 +3,12 @@ import resource
 import pytest
 
 from online_indexer.events import Edit
-from online_indexer.output import edits, files
+from online_indexer.output import edits
 from online_indexer.output.log import append_to_log, read_log, to_line
 from online_indexer.output.names import resolve_speaker
 from online_indexer.output.timeline import Timeline
 from online_indexer.output.transcript import paragraphs, spoken_words, text_of
+from online_indexer.runtime import files
 from online_indexer.runtime.errors import IndexerError
 from tests.support.meetings import SAMPLE_LOG, TALK, assert_refused, named, said, turn, write_log
 from tests.support.speech import command

@@ -5,8 +5,9 @@ from pathlib import Path
 import pytest
 
 from online_indexer.events import End, Gap, Label
-from online_indexer.output import exports, files
+from online_indexer.output import exports
 from online_indexer.output.log import read_log, to_line
+from online_indexer.runtime import files
 from online_indexer.runtime.errors import IndexerError
 from tests.support.meetings import AWKWARD_NAMES, SAMPLE_LOG, START, named, turn, write_log
 
@@ -55,7 +56,7 @@ def test_what_is_written_is_read_back(tmp_path):
 
 def test_a_line_begins_with_its_type_and_may_hold_paths():
     line = to_line(replace(START, settings={"model": Path("mine.npz")}))
-    assert line.startswith('{"type": "start", "format": 2,')
+    assert line.startswith('{"type": "start", "format": 3,')
     assert json.loads(line)["settings"] == {"model": "mine.npz"}
 
 
@@ -122,8 +123,8 @@ def test_no_turn_may_follow_the_end(read):
 
 
 def test_a_newer_format_is_refused_before_its_fields_are_looked_at(read):
-    with pytest.raises(IndexerError, match=r"format 3.*upgrade"):
-        read('{"type": "start", "format": 3}\n')
+    with pytest.raises(IndexerError, match=r"format 4.*upgrade"):
+        read('{"type": "start", "format": 4}\n')
 
 
 def test_what_is_no_log_is_refused(read, tmp_path):

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from online_indexer.events import Edit, End, Label, Speaker, Status
+from online_indexer.live.dashboard.state import State
 from online_indexer.live.enrolment_buffer import EnrolmentBuffer
-from online_indexer.output.dashboard.state import State
 from online_indexer.output.names import distinct_names
 from online_indexer.output.timeline import Timeline
 from online_indexer.output.transcript import spoken_words

@@ -8,11 +8,11 @@ import pytest
 from online_indexer import Indexer, IndexerError
 from online_indexer.audio.source import Loss
 from online_indexer.events import End, Speaker, Turn
-from online_indexer.library.database import library_path
-from online_indexer.library.people import People
 from online_indexer.live.enrolment_buffer import RECALL, EnrolmentBuffer
 from online_indexer.output.timeline import Timeline
 from online_indexer.runtime.clock import RATE
+from online_indexer.store.database import library_path
+from online_indexer.store.people import People
 from online_indexer.training.corpus import read_samples
 from tests.conftest import require
 from tests.support.engines import loaded

@@ -9,11 +9,12 @@ from scipy.stats import norm
 
 from online_indexer import Engine, Timeline
 from online_indexer.events import Speaker
-from online_indexer.roster.hmm import MOST_COHESION, Ties
+from online_indexer.roster.hmm import MOST_COHESION, Transitions
+from online_indexer.roster.observation import EmbeddedSegment, Observation
 from online_indexer.roster.plda import Plda
 from online_indexer.roster.roster import REVISABLE, SpeakerCluster
-from online_indexer.roster.segment_embedder import EmbeddedSegment, Observation
 from online_indexer.roster.tracker import SpeakerTracker
+from online_indexer.runtime.settings import Settings
 
 VIEWS, SIZE = (64, 32), 96
 TUNING = Engine().tuning
@@ -23,7 +24,7 @@ class Meeting:
     """Segments of a second, with a pause wherever the voice changes."""
 
     def __init__(self, tuning=TUNING, **options):
-        self.tracker, self.timeline = SpeakerTracker(VIEWS, tuning, **options), Timeline()
+        self.tracker, self.timeline = SpeakerTracker(VIEWS, tuning, Settings(**options)), Timeline()
         self.rng, self.middles, self.now, self.last = np.random.default_rng(0), [], 0, None
 
     def hear(self, places):
@@ -33,7 +34,7 @@ class Meeting:
             embedding = (place + self.rng.normal(size=SIZE) / np.sqrt(VIEWS).repeat(VIEWS)).astype(np.float32)
             number, start, self.now, self.last = len(self.middles), self.now, self.now + 100, place
             segment = EmbeddedSegment(number, start, self.now, 0, 1.0, {number - 1: 0.0}, False, embedding, None)
-            events += self.tracker.step(Observation([segment], [], []), self.now)
+            events += self.tracker.step(Observation([segment], [], [], self.now))
             self.middles.append(start / 100 + 0.5)
         return self.follow(events)
 
@@ -58,7 +59,7 @@ def test_beliefs_on_a_chain_are_the_exact_marginals():
         stays = [(tie, a) for tie, (a, b) in zip(odds, pairwise(path), strict=True) if a == b]
         bonus = np.prod([1 + np.expm1(tie) / priors[who] if tie > 0 else np.exp(tie) for tie, who in stays])
         exact[range(4), path] += np.exp(likelihoods[range(4), path].sum()) * priors[list(path)].prod() * bonus
-    marginals = Ties(np.array([[0, 1, 2], [1, 2, 3]]), odds).marginals(likelihoods, priors)
+    marginals = Transitions(np.array([[0, 1, 2], [1, 2, 3]]), odds).marginals(likelihoods, priors)
     np.testing.assert_allclose(marginals, exact / exact.sum(axis=1, keepdims=True))
 
 
@@ -89,7 +90,7 @@ def test_two_labels_of_one_person_are_merged():
     meeting = Meeting()
     meeting.hear([person(0)] * 20)
     roster = meeting.tracker.roster
-    roster.clustering.found(np.arange(20) >= 14)
+    roster.clustering.add_speaker(np.arange(20) >= 14)
     roster.speakers.append(SpeakerCluster("S2"))
     assert meeting.hear([person(0)] * 3) == [Speaker("S2", "merged", into="S1")]
     assert set(meeting.answers) == {"S1"}
@@ -105,18 +106,20 @@ def test_a_long_monologue_is_one_speaker_in_bounded_memory():
 def test_fifty_speakers_are_told_apart():
     meeting = Meeting()
     meeting.hear([person(number) for number in range(50) for _ in range(8)])
-    meeting.follow(meeting.tracker.finish())
+    meeting.follow(meeting.tracker.finish(meeting.now / 100))
     answers = meeting.answers
     labels = [set(answers[first : first + 8]) for first in range(0, 400, 8)]
     assert [len(own) for own in labels] == [1] * 50
     assert len(set.union(*labels)) == 50
 
 
-@pytest.mark.parametrize(("options", "labels"), [({"most": 2}, 2), ({"most": 9}, 3), ({"speakers": 4}, 4)])
+@pytest.mark.parametrize(
+    ("options", "labels"), [({"max_speakers": 2}, 2), ({"max_speakers": 9}, 3), ({"speakers": 4}, 4)]
+)
 def test_the_users_count_is_kept(options, labels):
     meeting = Meeting(**options)
     news = meeting.hear([person(number) for number in (0, 1, 2, 0, 1, 2) for _ in range(10)])
-    news += meeting.follow(meeting.tracker.finish())
+    news += meeting.follow(meeting.tracker.finish(meeting.now / 100))
     assert set(meeting.answers) == {item.speaker for item in news} == {f"S{n + 1}" for n in range(labels)}
 
 
@@ -124,11 +127,11 @@ def test_two_whom_the_user_merged_stay_one():
     meeting, talk = Meeting(), [person(0)] * 10 + [person(1)] * 10
     meeting.hear(talk)
     assert meeting.follow(meeting.tracker.merge("S2", "S1")) == [Speaker("S2", "merged", into="S1")]
-    assert meeting.hear(talk * 4) + meeting.follow(meeting.tracker.finish()) == []
+    assert meeting.hear(talk * 4) + meeting.follow(meeting.tracker.finish(meeting.now / 100)) == []
     assert set(meeting.answers) == {"S1"}
 
 
 @pytest.mark.parametrize(("order", "cohesion"), [("0" * 9 + "1" * 9, 1 / 19), ("01" * 9, MOST_COHESION)])
-def test_cohesion_is_the_share_of_ties_that_cross(order, cohesion):
-    ties = Ties(np.array([range(17), range(1, 18)]), np.full(17, 2.0))
-    assert ties.cohesion(np.eye(2)[list(map(int, order))], unbroken=2.0)[0, 1] == pytest.approx(cohesion)
+def test_cohesion_is_the_share_of_transitions_that_cross(order, cohesion):
+    transitions = Transitions(np.array([range(17), range(1, 18)]), np.full(17, 2.0))
+    assert transitions.cohesion(np.eye(2)[list(map(int, order))], unbroken=2.0)[0, 1] == pytest.approx(cohesion)

@@ -15,7 +15,7 @@ CAST = [SpeakerCluster(f"S{number}") for number in (1, 2, 3)]
 
 def relabel(tracker, labels, spans=None, cut=0):
     """`labels` has a digit for each segment. Those last 1.5 s each, unless `spans` says otherwise."""
-    spans = np.array([(*span, 0) for span in spans or [(150 * n, 150 * n + 150) for n in range(len(labels))]])
+    spans = np.array([(*span, 0, 0) for span in spans or [(150 * n, 150 * n + 150) for n in range(len(labels))]])
     turns = tracker.update(spans, np.eye(3)[[int(label) - 1 for label in labels]], CAST, running=False, cut=cut)
     return [(turn.id, turn.start, turn.end, turn.speaker) for turn in turns]
 

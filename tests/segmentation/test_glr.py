@@ -32,14 +32,14 @@ def test_glr_from_moments_equals_its_formula(shift):
 
 
 def test_the_running_score_is_that_of_the_last_two_windows():
-    frames, detector = np.vstack(two_sources(1, 530, 170)), ChangeDetector(25, 8)
+    frames, detector = np.vstack(two_sources(1, 530, 170)), ChangeDetector(5, 25, 8)
     for block in np.array_split(frames, 13):
         detector.push(block)
     assert detector.score == pytest.approx(naive_glr(frames[300:500], frames[500:]) / 400)
 
 
 def test_the_local_search_places_a_change_between_two_steps():
-    changes = ChangeDetector(25, 8).push(np.vstack(two_sources(1.5, 513, 500)))
+    changes = ChangeDetector(5, 25, 8).push(np.vstack(two_sources(1.5, 513, 500)))
     best = max(changes, key=lambda change: change.score)
     assert best.position == pytest.approx(513, abs=2)
     assert best.score > 0.4

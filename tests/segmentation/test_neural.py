@@ -12,11 +12,11 @@ import pytest
 import soundfile
 
 from online_indexer import Indexer, IndexerError
+from online_indexer.embedding.campplus import CAM_PLUS_PLUS
 from online_indexer.frontend.frame_buffer import FrameBuffer
 from online_indexer.frontend.networks import bundled_networks
 from online_indexer.runtime.clock import RATE
 from online_indexer.segmentation.neural import SEGMENTATION, NeuralSegmenter, load_segmentation
-from online_indexer.voices.embedder import CAM_PLUS_PLUS
 from tests.support.engines import (
     EMBEDDER,
     demo_samples,

@@ -4,10 +4,10 @@ import numpy as np
 import soundfile
 
 from online_indexer.engine import load_voices
-from online_indexer.library.people import People
 from online_indexer.library.speech import read_speech
 from online_indexer.runtime.clock import RATE
 from online_indexer.runtime.settings import Settings
+from online_indexer.store.people import People
 from online_indexer.training.corpus import read_samples
 
 ADA, BO, CY = "librispeech-1088", "commonvoice-009", "commonvoice-017"

@@ -3,10 +3,10 @@
 import numpy as np
 import pytest
 
+from online_indexer.embedding.model import Model
 from online_indexer.frontend.networks import bundled_networks
 from online_indexer.frontend.tdnn import ACTIVITY_INPUTS, ACTIVITY_LAYERS, SPEAKER_INPUTS, SPEAKER_LAYERS, STEP
 from online_indexer.runtime.bundled import bundled
-from online_indexer.voices.model import Model
 from tests.conftest import require
 from tests.support.engines import segmenter_file
 from tests.support.speech import command

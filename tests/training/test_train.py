@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 from scipy import signal
 
+from online_indexer.embedding.model import Model
 from online_indexer.training import codecs
-from online_indexer.voices.model import Model
 from tests.support.engines import demo_samples
 from tests.support.speech import command, refusal
 from tests.support.voices import ADA, BO, recording

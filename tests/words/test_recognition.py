@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 import soundfile
 
+from online_indexer import Indexer
 from online_indexer.evaluation.rttm import read_rttm
 from online_indexer.events import End, Gap
 from online_indexer.output.log import read_log
@@ -16,6 +17,7 @@ from online_indexer.output.timeline import Timeline
 from online_indexer.output.transcript import spoken_words
 from online_indexer.runtime.clock import RATE
 from online_indexer.runtime.errors import IndexerError
+from online_indexer.streaming import Stream
 from online_indexer.words.decoder import Decoder
 from online_indexer.words.recogniser import Recogniser
 from online_indexer.words.recording import transcribe_blocks, transcribe_recording
@@ -98,16 +100,16 @@ def test_a_monologue_s_words_come_once_and_soon(recogniser):
 def test_streams_share_a_model_fall_behind_without_blocking_and_catch_up(recogniser, monkeypatch):
     gate, recognise = threading.Event(), recogniser.recognise
     monkeypatch.setattr(recogniser, "recognise", lambda *arguments: gate.wait(60) and recognise(*arguments))
-    with StreamingTranscriber(recogniser) as first, StreamingTranscriber(recogniser, "en") as second:
-        for block in np.array_split(speech(0, 12.4), 100):
-            assert first.push(block) == []
-        assert second.push(speech(0, 3.1), [Gap(3.1, 100, "paused")]) + second.push(speech(12.4, 14.3)) == []
-        assert first.behind
-        assert (first.finish(timeout=0), first.finished) == ([], False)
+    with Stream(Indexer(), recogniser) as first, Stream(Indexer(), recogniser, "en") as second:
+        events = [event for block in np.array_split(speech(0, 12.4), 100) for event in first.push(block)]
+        events += second.push(speech(0, 3.1)) + second.skip(96.9, "paused") + second.push(speech(12.4, 14.3))
+        assert not [event for event in events + first.finish() + second.finish() if event.type == "word"]
+        assert first.transcriber.behind
+        assert (first.last_words(timeout=0), first.done) == ([], False)
         gate.set()
-        assert likeness(first.finish(), 0, 12.4) > 0.9
-        assert (first.behind, first.finished) == (False, True)
-        words = second.finish()
+        assert likeness(first.last_words(60), 0, 12.4) > 0.9
+        assert (first.transcriber.behind, first.done) == (False, True)
+        words = second.last_words(60)
     later = [word for word in words if word.start > 3.1]
     assert likeness(later, 12.4, 14.3) > 0.75
     assert 100 <= later[0].start < later[-1].end < 102
@@ -115,7 +117,7 @@ def test_streams_share_a_model_fall_behind_without_blocking_and_catch_up(recogni
 
 def test_a_failure_in_the_thread_is_raised_at_the_end(recogniser, monkeypatch):
     monkeypatch.setattr(recogniser, "speech", lambda samples: 1 / 0)
-    with StreamingTranscriber(recogniser) as transcriber:
-        transcriber.push(speech(0, 3))
+    with Stream(Indexer(), recogniser) as stream:
+        stream.push(speech(0, 3))
         with pytest.raises(ZeroDivisionError):
-            transcriber.finish()
+            stream.last_words(60)

@@ -1,1 +1,0 @@
-"""Indexing recordings, and searching them for a voice."""

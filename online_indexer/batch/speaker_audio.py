@@ -1,0 +1,79 @@
+"""A recording split into a full-length file for each speaker."""
+
+import os
+import re
+from contextlib import ExitStack
+from pathlib import Path
+
+import numpy as np
+import soundfile
+
+from online_indexer.audio.file import AudioFile
+from online_indexer.batch.matching import check_recording
+from online_indexer.output.timeline import Timeline
+from online_indexer.runtime.errors import IndexerError
+
+FADE_SECONDS = 0.02
+FLAC_CHANNELS = 8  # the most that it holds
+LONGEST_STEM = 60  # characters, so that a name in any script fits in 255 bytes
+
+
+def write_tracks(timeline: Timeline, recording: Path | str, folder: Path | str, force: bool = False) -> dict[str, Path]:
+    """Write each speaker's track, and give its path by their label. Either all are written or none."""
+    if not timeline.turns:
+        raise IndexerError("the log has no turns, so there are no tracks to write")
+    with AudioFile(recording) as audio, ExitStack() as undo:
+        container, suffix = ("FLAC", ".flac") if audio.channels <= FLAC_CHANNELS else ("RF64", ".wav")
+        paths = {speaker: Path(folder, _stem(timeline, speaker) + suffix) for speaker in timeline.totals}
+        check_recording(recording, timeline, force=force)
+        try:
+            Path(folder).mkdir(mode=0o700, parents=True, exist_ok=True)
+            with ExitStack() as files:
+                tracks = {}
+                for speaker, path in paths.items():
+                    descriptor = os.open(path, os.O_RDWR | os.O_CREAT | os.O_EXCL | getattr(os, "O_BINARY", 0), 0o600)
+                    undo.callback(path.unlink)
+                    track = soundfile.SoundFile(
+                        descriptor, "w", audio.sample_rate, audio.channels, "PCM_24", format=container
+                    )
+                    tracks[speaker] = files.enter_context(track)
+                frames = _split(timeline, audio, tracks)
+            whole = all(len(soundfile.read(os.fsencode(path), start=frames - 1)[0]) == 1 for path in paths.values())
+        except FileExistsError as error:
+            raise IndexerError(f"{error.filename} already exists: choose another folder, or remove it first") from None
+        except OSError as error:
+            raise IndexerError(f"cannot write to {folder} ({error.strerror}): choose another folder") from error
+        except (soundfile.LibsndfileError, AssertionError):  # soundfile asserts that all was written
+            whole = False
+        if not whole:  # libsndfile is silent if the last bytes do not fit
+            raise IndexerError(f"cannot write the tracks whole to {folder}: check that its disk has room")
+        undo.pop_all()
+    return paths
+
+
+def gain(turns: np.ndarray, times: np.ndarray) -> np.ndarray:
+    """1 within any of the turns, (turns, 2) in seconds, and 0 outside them, at each of the ascending times.
+
+    A linear fade is centred on each edge, so that the tracks of abutting turns add up to the recording.
+    """
+    near = turns[(turns[:, 0] < times[-1] + FADE_SECONDS) & (turns[:, 1] > times[0] - FADE_SECONDS)]
+    ramps = np.clip((times - near[..., None]) / FADE_SECONDS + 0.5, 0, 1)  # (turns, 2, times)
+    return (ramps[:, 0] - ramps[:, 1]).sum(axis=0).clip(0, 1)
+
+
+def _split(timeline: Timeline, audio: AudioFile, tracks: dict[str, soundfile.SoundFile]) -> int:
+    """Write the audio to every track under its speaker's gain, and give the number of frames."""
+    every, frames = timeline.turns, 0
+    turns = {who: np.array([(turn.start, turn.end) for turn in every if turn.speaker == who]) for who in tracks}
+    for block in audio.blocks(1):
+        times, samples = (frames + np.arange(len(block))) / audio.sample_rate, np.nan_to_num(block).clip(-1, 1)
+        for speaker, track in tracks.items():
+            track.write(samples * gain(turns[speaker], times)[:, None])
+        frames += len(block)
+    return frames
+
+
+def _stem(timeline: Timeline, speaker: str) -> str:
+    """S2, or S2-Ada: the label keeps namesakes apart, and only what every file system takes is kept of the name."""
+    stem = "-".join(filter(None, [speaker, timeline.name_of(speaker)]))
+    return re.sub(r'[<>:"/\\|?*.\s\x00-\x1f\x7f-\x9f\ud800-\udfff]+', "_", stem)[:LONGEST_STEM]

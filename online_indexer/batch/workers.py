@@ -1,0 +1,78 @@
+"""Working through recordings with one engine: on one core, on many, or on a Dask cluster."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import ExitStack
+from functools import lru_cache, partial
+from typing import TypeVar
+
+from joblib import Parallel, delayed
+from threadpoolctl import threadpool_limits
+
+from online_indexer.engine import Engine
+from online_indexer.runtime.errors import IndexerError
+from online_indexer.runtime.extras import import_extra
+from online_indexer.runtime.settings import Settings
+
+CONNECTING = 5  # seconds
+
+_Item = TypeVar("_Item")
+_Result = TypeVar("_Result")
+
+
+def in_this_process(count: int, jobs: int, scheduler: str | None) -> bool:
+    return not scheduler and min(jobs, count) in (0, 1)
+
+
+def attempts(
+    task: Callable[[_Item, Engine], _Result],
+    items: Sequence[_Item],
+    engine: Engine,
+    jobs: int = 1,
+    scheduler: str | None = None,
+    in_order: bool = False,
+) -> Iterator[_Result | IndexerError]:
+    """The task's result for each item, or why it has none. A worker loads the engine once, and may be in any folder."""
+    if in_this_process(len(items), jobs, scheduler):
+        yield from (_attempt(task, item, engine) for item in items)
+        return
+    recipe = engine.settings.with_absolute_paths(), engine.fingerprint
+    work = (partial(_attempt, task, item, recipe) for item in items)
+    if scheduler:
+        yield from _on_cluster(work, scheduler, in_order)
+    else:
+        order = "generator" if in_order else "generator_unordered"
+        yield from Parallel(min(jobs, len(items)), return_as=order, batch_size=1)(delayed(call)() for call in work)
+
+
+def _on_cluster(work: Iterable[Callable[[], _Result]], scheduler: str, in_order: bool) -> Iterator[_Result]:
+    """Not through joblib, which does the work itself if the cluster has only one thread."""
+    distributed = import_extra("distributed", "cluster", "--scheduler")
+    with ExitStack() as stack:
+        try:
+            client = stack.enter_context(distributed.Client(scheduler, timeout=CONNECTING))
+            client.wait_for_workers(1, timeout=CONNECTING)
+        except (OSError, ValueError) as error:
+            raise IndexerError(
+                f"no Dask scheduler with a worker answers at {scheduler}: give its address as tcp://HOST:PORT"
+            ) from error
+        futures = (client.submit(call, pure=False) for call in work)
+        for future in list(futures) if in_order else distributed.as_completed(futures):
+            yield future.result()
+
+
+@lru_cache(maxsize=1)
+def _loaded(settings: Settings, fingerprint: str) -> Engine:
+    engine = Engine.of(settings)
+    if engine.fingerprint != fingerprint:
+        raise IndexerError("a worker has another model than this machine: give them all the same version and files")
+    return engine
+
+
+def _attempt(
+    task: Callable[[_Item, Engine], _Result], item: _Item, engine: Engine | tuple[Settings, str]
+) -> _Result | IndexerError:
+    try:
+        with threadpool_limits(1):  # so that every machine adds up in the same order
+            return task(item, engine if isinstance(engine, Engine) else _loaded(*engine))
+    except IndexerError as error:
+        return error

@@ -1,0 +1,84 @@
+"""The voice model of the `gmm` and `hybrid` engines."""
+
+from functools import cached_property
+
+import numpy as np
+
+from online_indexer.embedding.anchors import unit
+from online_indexer.embedding.gmm import map_offsets
+from online_indexer.embedding.model import Bank, Model
+from online_indexer.embedding.rcmes import Eigenspaces
+from online_indexer.embedding.supervectors import mean_subtracted, recentred
+from online_indexer.embedding.voiceprints import lengthened
+from online_indexer.frontend.frame_buffer import FrameBuffer
+from online_indexer.frontend.tdnn import SPEAKER_LAYERS
+from online_indexer.runtime.clock import FRAME_RATE
+from online_indexer.runtime.errors import IndexerError
+
+PIECE = 150  # frames in the pieces of speech that the discriminant is trained on
+HALF_NOISE = 15.0  # seconds
+COHORT = 20  # anchors
+OFFSET_COSINES, NAMING_THRESHOLDS = (0.55, 0.7), (0.13, 0.31)  # of an unlike microphone, and of the same
+
+
+def voice_weights(eigenspaces: Eigenspaces, statistics: np.ndarray) -> np.ndarray:
+    """RC-MES weights, flattened. The prior grows with the speech, so that short and long stretches are comparable."""
+    return eigenspaces.weights(statistics, prior=max(float(statistics[:, 0].sum()), 1.0) / PIECE).ravel()
+
+
+class GmmVoices:
+    """The statistics are Baum-Welch statistics. RC-MES makes a GMM of them, and the GMM's weights place the voice."""
+
+    costly, threshold = False, 0.17
+
+    def __init__(self, model: Model) -> None:
+        self.model = model
+        self.views: tuple[int, ...] = SPEAKER_LAYERS[-1].width, model.discriminant.shape[1]
+        components, _, features = model.eigenspaces.eigenvoices.shape
+        self.statistics_shape: tuple[int, ...] = components, 1 + features
+
+    @property
+    def fingerprint(self) -> str:
+        return f"gmm-{self.model.fingerprint}"
+
+    @property
+    def bank(self) -> Bank:
+        if self.model.bank is None:
+            raise IndexerError("this model has no anchors, which a library needs: make one with `online-indexer train`")
+        return self.model.bank
+
+    def statistics(self, buffer: FrameBuffer, frames: np.ndarray) -> np.ndarray:
+        return self.model.ubm.statistics(buffer.features(frames))
+
+    def embed(self, statistics: np.ndarray) -> np.ndarray:
+        return voice_weights(self.model.eigenspaces, statistics) @ self.model.discriminant
+
+    def naming_threshold(self, voiceprint: np.ndarray, target: np.ndarray) -> float:
+        """Higher for similar channel offsets, as strangers in the enrolment's own room get higher scores."""
+        offset = slice(len(self.bank.compensation.offset_whitener))
+        return float(np.interp(unit(voiceprint[offset]) @ unit(target[offset]), OFFSET_COSINES, NAMING_THRESHOLDS))
+
+    def voiceprint(self, statistics: np.ndarray, seconds: float) -> np.ndarray:
+        (own,) = self._directions(statistics[None].astype(np.float32), np.array([seconds]))
+        return np.append(own, np.sort(self._anchor_directions @ own)[-COHORT:].mean())
+
+    def neutral(self, statistics: np.ndarray) -> np.ndarray:
+        """A stack of statistics as the anchor models take them: of mean-subtracted speech, about the mean anchor."""
+        about_anchors = recentred(statistics, self._mean_anchor)
+        return self.bank.compensation.whitened(mean_subtracted(self.model.ubm, about_anchors))
+
+    @cached_property
+    def neutral_anchors(self) -> np.ndarray:
+        return self.neutral(self.bank.anchors.astype(np.float32))
+
+    @cached_property
+    def _mean_anchor(self) -> np.ndarray:
+        return map_offsets(self.bank.anchors.sum(axis=0, dtype=np.float32), relevance=1)
+
+    @cached_property
+    def _anchor_directions(self) -> np.ndarray:
+        batches = (batch.astype(np.float32) for batch in np.array_split(self.bank.anchors, 8))  # for a low peak
+        return np.vstack([self._directions(batch, batch[..., 0].sum(axis=1) / FRAME_RATE) for batch in batches])
+
+    def _directions(self, statistics: np.ndarray, seconds: np.ndarray) -> np.ndarray:
+        return lengthened(self.bank.compensation.supervectors(self.model.ubm, statistics), seconds, HALF_NOISE)

@@ -1,0 +1,285 @@
+"""The library as programs and the commands use it: enrolling, indexing and finding."""
+
+import math
+from collections.abc import Callable
+from contextlib import suppress
+from itertools import islice
+from pathlib import Path
+from typing import NamedTuple
+
+from online_indexer.batch.folders import given_paths, recordings_under
+from online_indexer.embedding.voice_model import VoiceModel
+from online_indexer.engine import Engine, load_voices
+from online_indexer.library.finding import Findings, search, why_left_out
+from online_indexer.library.recurring import Recurring, appearances_of, identify, recurring, spoken_alone
+from online_indexer.library.scoring import DEFAULT, scorer
+from online_indexer.library.speech import Audio, logged_spans, longest, read_speech, speech_of, stretch
+from online_indexer.pipeline.clips import Statistics, clip_statistics, together
+from online_indexer.roster.tuning import read_tuning
+from online_indexer.runtime.clock import RATE
+from online_indexer.runtime.errors import IndexerError
+from online_indexer.runtime.files import real_path
+from online_indexer.runtime.settings import ModelFiles, Settings
+from online_indexer.store.database import library_path
+from online_indexer.store.people import Enrolment, People, Person, clean_name
+from online_indexer.store.recordings import Archive, Entry, Stamp
+
+LEAST_SOUGHT = 2.0  # seconds of speech to search with
+RECURRING_SOURCES, RECURRING_SECONDS = 4, 30.0  # the recordings that a recurring voice is enrolled from, and of each
+
+
+class Enrolled(NamedTuple):
+    person: Person
+    left_out: list[str]  # the recordings that hold no speech
+
+
+class Indexed(NamedTuple):
+    indexed: list[Path]
+    unchanged: list[Path]
+    failed: list[IndexerError]
+    truncated: dict[Path, float]  # of the indexed, those that were cut short, with the seconds that were read
+
+
+class Library:
+    """Known voices and indexed recordings. Nothing is held open, and only `enroll` and `index` create the file."""
+
+    def __init__(
+        self,
+        path: Path | str | None = None,
+        engine: str | None = None,
+        *,
+        model: Path | str | None = None,
+        segmenter: Path | str | None = None,
+        embedder: Path | str | None = None,
+        tuning: Path | str | None = None,
+    ) -> None:
+        """Without a path it is the user's own. Without an engine, `index` and `find` use the one that indexed most."""
+        self.path = library_path(path)
+        self._engine = engine
+        self._own = ModelFiles(model=model, segmenter=segmenter, embedder=embedder, tuning=tuning)
+        self._people, self._archive = People(self.path), Archive(self.path)
+        self._loaded: dict[str, VoiceModel] = {}
+        Settings(engine or Settings.engine)  # an unknown engine is refused now
+
+    def __fspath__(self) -> str:
+        return str(self.path)
+
+    def check(self) -> None:
+        """Raise now if the models do not load, or if the file exists and cannot be used."""
+        self._voices(self._enrolling())
+        if self.path.exists():
+            self.people()
+
+    def enroll(
+        self,
+        name: str,
+        *audio: Audio,
+        sample_rate: int = RATE,
+        start: float | None = None,
+        end: float | None = None,
+        log: Path | str | None = None,
+        speaker: str | None = None,
+        recurring: str | None = None,
+        force: bool = False,
+    ) -> Enrolled:
+        """Add the speech in some files or arrays to a person, who may be new. If any is refused, nothing is stored.
+
+        `start` and `end` take part of one recording, and `log` and `speaker` one speaker of it. `recurring` takes
+        the voice of that ID instead of any audio. Speech that sounds like several people or like someone else, or
+        a recording that is not the log's, is taken only with `force`.
+        """
+        name, spans = clean_name(name), stretch(start, end)
+        if recurring is not None:
+            if audio or (log, speaker, start, end) != (None,) * 4:
+                raise IndexerError("--recurring finds the speech itself: give only the NAME with it")
+            return self._enrol_recurring(name, recurring, force)
+        if (log is None) != (speaker is None):
+            raise IndexerError("--log and --speaker go together, as in --log meeting.jsonl --speaker S2")
+        if len(audio) != 1 and (log, start, end) != (None, None, None):
+            raise IndexerError("--start, --end and --log describe one recording: give exactly one AUDIO")
+        if log is not None and speaker is not None:
+            if not isinstance(audio[0], str | Path):
+                raise IndexerError("a log goes with a file: give the path of the recording that it was made of")
+            spans = logged_spans(log, speaker, audio[0], *spans[0], force=force)
+        recordings = [(_title(each), speech_of(each, sample_rate, spans)) for each in audio]
+        settings = self._enrolling()
+        voices = self._voices(settings)
+        if not force:
+            from online_indexer.library.vetting import vet
+
+            vet(name, recordings, self._known(name, voices), voices, settings)
+        person = self._people.enrol(name, [speech for _, speech in recordings], voices)
+        self.refresh()
+        return Enrolled(person, [title for title, speech in recordings if not speech.seconds])
+
+    def people(self) -> list[Person]:
+        return self._people.listed()
+
+    def enrolments(self, name: str) -> list[Enrolment]:
+        return self._people.enrolments(name)
+
+    def rename(self, name: str, new_name: str) -> None:
+        self._people.rename(name, new_name)
+
+    def forget(self, name: str, enrolment: int | None = None) -> None:
+        """Erase a person, or only the enrolment of that number. The name goes with their last enrolment."""
+        self._people.forget(name, enrolment)
+
+    def refresh(self) -> int:
+        """Store the voiceprints that this engine and model lack, and say how many."""
+        return self._people.refresh(self._voices(self._enrolling()))
+
+    def index(
+        self,
+        *paths: Path | str,
+        jobs: int = 1,
+        scheduler: str | None = None,
+        progress: Callable[[Indexed, int], object] | None = None,
+    ) -> Indexed:
+        """Index files and folders, by default those indexed before. It skips what is unchanged, and passes bad files.
+
+        After each recording, `progress` gets the outcome so far and the number of recordings that were due.
+        """
+        from online_indexer.batch.workers import attempts  # joblib is slow to import
+        from online_indexer.library.indexing import index_recording, stamp_fingerprint
+
+        if jobs < 1:
+            raise IndexerError(f"jobs must be 1 or more, not {jobs}")
+        entries = self.recordings() if self.path.exists() else []
+        found = (file for path in given_paths(paths) for file in (recordings_under(path) if path.is_dir() else [path]))
+        wanted = list(dict.fromkeys(map(real_path, found) if paths else (entry.path for entry in entries)))
+        if not wanted:
+            raise IndexerError("there is nothing to index: give recordings, or a folder that holds some")
+        engine = Engine.of(self._settings(self._archive.usual_engine() if entries else None))
+        fingerprint = stamp_fingerprint(engine)
+        stamps = {entry.path: entry.stamp for entry in entries if entry.engine == engine.name}
+        due: list[Path] = []
+        outcome = Indexed([], [], [], {})
+        for path in wanted:
+            (outcome.unchanged if _is_fresh(path, stamps.get(path), fingerprint) else due).append(path)
+        for index in attempts(index_recording, due, engine, jobs, scheduler):
+            if isinstance(index, IndexerError):
+                outcome.failed.append(index)
+            else:
+                self._archive.add(index)
+                outcome.indexed.append(index.path)
+                if index.truncated:
+                    outcome.truncated[index.path] = index.duration
+            if progress:
+                progress(outcome, len(due))
+        if self.path.exists():
+            self._people.refresh(engine.voices)
+        return outcome
+
+    def recordings(self) -> list[Entry]:
+        return self._archive.listed()
+
+    def remove(self, *paths: Path | str) -> int:
+        """Erase the indexes of recordings, or of all under some folders, and say of how many. The audio is left."""
+        return self._archive.remove(given_paths(paths))
+
+    def find(
+        self,
+        name: str | None = None,
+        *,
+        like: Audio | None = None,
+        sample_rate: int = RATE,
+        start: float | None = None,
+        end: float | None = None,
+        metric: str = DEFAULT,
+        threshold: float | None = None,
+    ) -> Findings:
+        """The turns of an enrolled person, or of whoever speaks in the file or array `like`, best first."""
+        if (name is None) == (like is None):
+            raise IndexerError("say whom to find: either a NAME, or --like AUDIO")
+        if like is None and (start, end) != (None, None):
+            raise IndexerError("--start and --end take part of the --like clip: leave them out")
+        if threshold is not None and math.isnan(threshold):
+            raise IndexerError("--threshold must be a number")
+        settings = self._searching()
+        voices = self._voices(settings)
+        if like is None:
+            (target,) = self._people.statistics(voices, name).values()
+        else:
+            target = clip_statistics(voices, speech_of(like, sample_rate, stretch(start, end)).samples)
+            if target.seconds < LEAST_SOUGHT:
+                raise IndexerError(
+                    f"{_title(like)} has only {target.seconds:.1f} s of speech: "
+                    f"give a clip with {LEAST_SOUGHT:g} s or more"
+                )
+        findings = search(self.path, settings.engine, voices.fingerprint, scorer(voices, target, metric), threshold)
+        if not findings.searched:
+            raise IndexerError(findings.why_left_out)
+        return findings
+
+    def recurring(self) -> Recurring:
+        """The voices that speak in more than one indexed recording, whether or not they are enrolled."""
+        settings = self._searching()
+        voices = self._voices(settings)
+        found = recurring(self.path, settings.engine, voices, self._people.voiceprints(voices))
+        if not found.searched:
+            raise IndexerError(why_left_out(found.left_out, found.engine))
+        return found
+
+    def _enrol_recurring(self, name: str, voice: str, force: bool) -> Enrolled:
+        """From the sample's recording and the most typical others, as far as their files are as they were indexed."""
+        from online_indexer.library.vetting import is_someone_else
+
+        speaker, engine = identify(self.path, voice)
+        if self._engine not in (None, engine):
+            raise IndexerError(f"{speaker.id} was found by the {engine} engine: leave out --engine")
+        voices = self._voices(self._settings(engine))
+        readable = (each for each in appearances_of(self.path, engine, voices, speaker) if each.file == "unchanged")
+        if not (sources := list(islice(readable, RECURRING_SOURCES))):
+            raise IndexerError(
+                f"enrolling needs the audio, and the recordings of {speaker.id}, such as {speaker.recording}, are "
+                "missing or have changed: put them back, or index them again"
+            )
+        clips = [
+            read_speech(Path(each.recording), longest(spoken_alone(self.path, each), RECURRING_SECONDS))
+            for each in sources
+        ]
+        if not force and (known := self._known(name, voices)):
+            heard = together(clip_statistics(voices, clip.samples) for clip in clips)
+            if is_someone_else(voices, heard, together(known)):
+                raise IndexerError(
+                    f"{speaker.id} does not sound like the enrolled {name}: use another name, or insist with --force"
+                )
+        person = self._people.enrol(name, clips, voices)
+        self._people.refresh(voices)
+        return Enrolled(person, [each.recording for each, clip in zip(sources, clips, strict=True) if not clip.seconds])
+
+    def _known(self, name: str, voices: VoiceModel) -> list[Statistics]:
+        """The evidence that is enrolled under a name, if any is."""
+        if self.path.exists() and any(person.name.casefold() == name.casefold() for person in self.people()):
+            return list(self._people.statistics(voices, name).values())
+        return []
+
+    def _settings(self, usual_engine: str | None = None) -> Settings:
+        return Settings(self._engine or usual_engine or Settings.engine, **self._own.files).with_absolute_paths()
+
+    def _searching(self) -> Settings:
+        if (usual := self._archive.usual_engine()) is None:
+            raise IndexerError(f"nothing is indexed in {self.path}: add recordings with `online-indexer index PATH`")
+        return self._settings(usual)
+
+    def _enrolling(self) -> Settings:
+        """Without an engine it is the default one's, and a segmenter or an embedder is meant for the archive's."""
+        return self._settings() if self._engine else Settings(model=self._own.model)
+
+    def _voices(self, settings: Settings) -> VoiceModel:
+        if settings.engine not in self._loaded:
+            if settings.tuning:  # voiceprints do not depend on it, but a wrong one is refused as it is elsewhere
+                read_tuning(settings.tuning, settings.engine)
+            self._loaded[settings.engine] = load_voices(settings)
+        return self._loaded[settings.engine]
+
+
+def _title(audio: Audio) -> str:
+    return str(audio) if isinstance(audio, str | Path) else "the audio"
+
+
+def _is_fresh(path: Path, stamp: Stamp | None, fingerprint: str) -> bool:
+    with suppress(IndexerError):  # a file that is gone is reported along with the other failures
+        return stamp is not None and stamp == Stamp.of(path, fingerprint)
+    return False

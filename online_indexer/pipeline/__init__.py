@@ -1,0 +1,1 @@
+"""The stages joined together, from a stream's samples to its events."""

@@ -1,0 +1,55 @@
+"""The one path from audio to events: a router, a stream of segments and a tracker."""
+
+from collections.abc import Callable
+from typing import Generic, Protocol, TypeVar
+
+import numpy as np
+
+from online_indexer.engine import Engine
+from online_indexer.events import Event
+from online_indexer.frontend.routing import ChannelRouter, Hop
+from online_indexer.pipeline.segments import SegmentStream
+from online_indexer.roster.observation import Observation
+from online_indexer.runtime.clock import to_frames
+from online_indexer.runtime.settings import Settings
+
+LONGEST_HOP = 0.5  # seconds between two steps of a live stream
+
+
+class Tracker(Protocol):
+    """Whatever takes the segments: the live speaker model, the one for finished recordings, or the tuner's cache."""
+
+    def step(self, observation: Observation) -> list[Event]: ...
+
+
+_Tracker = TypeVar("_Tracker", bound=Tracker)
+
+
+class Pipeline(Generic[_Tracker]):
+    """A pipeline that is not `live` takes longer hops, and gives its tracker no open segments."""
+
+    def __init__(
+        self, engine: Engine, sample_rate: int, settings: Settings, tracker: _Tracker, live: bool = True
+    ) -> None:
+        self._latency = settings.latency
+        self._hop = min(settings.latency / 2, LONGEST_HOP) if live else engine.offline_hop
+        self.router = ChannelRouter(sample_rate, self._hop, settings.channel_mode)
+        self.segments = SegmentStream(engine, live)
+        self.tracker = tracker
+        self.on_hop: Callable[[Hop], None] | None = None  # is given the audio as the pipeline hears it
+
+    def push(self, block: np.ndarray) -> list[Event]:
+        events: list[Event] = []
+        for hop in self.router.push(block):
+            events += self._step(hop, due=hop.end + self._hop - self._latency)  # the next hop would be too late
+        return events
+
+    def flush(self, gap: float = 0.0) -> list[Event]:
+        """Close every segment. Whatever is pushed next was heard `gap` seconds later."""
+        hop = self.router.flush(gap)
+        return self._step(hop, due=hop.end)
+
+    def _step(self, hop: Hop, due: float) -> list[Event]:
+        if self.on_hop:
+            self.on_hop(hop)
+        return self.tracker.step(self.segments.observe(hop, to_frames(due)))

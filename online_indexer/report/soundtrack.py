@@ -1,0 +1,46 @@
+"""The recording, small enough to go inside the page.
+
+It is MP3 at a constant bit rate, which every browser plays and can seek in exactly.
+"""
+
+import io
+from collections.abc import Callable
+from typing import NamedTuple
+
+import soundfile
+
+from online_indexer.audio.file import AudioFile
+from online_indexer.frontend.routing import mixed
+from online_indexer.runtime.clock import RATE
+from online_indexer.runtime.errors import IndexerError
+
+MAX_HOURS = 12  # 170 MB of page
+COMPRESSION = 0.89  # libsndfile's way to say 24 kbit/s
+
+
+class Soundtrack(NamedTuple):
+    mp3: bytes
+    seconds: float
+    goes_on: bool  # whether the recording is longer than the log
+
+
+def check_length(seconds: float) -> None:
+    if seconds > MAX_HOURS * 3600:
+        raise IndexerError(f"a report holds at most {MAX_HOURS} hours of audio: leave out --audio")
+
+
+def soundtrack(audio: AudioFile, seconds: float, progress: Callable[[float], None]) -> Soundtrack:
+    """Encode the first `seconds` and no more: what the log does not cover has no place in its report."""
+    encoded = io.BytesIO()
+    wanted, written, read = round(seconds * RATE), 0, 0
+    with soundfile.SoundFile(
+        encoded, "w", RATE, 1, format="MP3", bitrate_mode="CONSTANT", compression_level=COMPRESSION
+    ) as mp3:
+        for block in mixed(audio.blocks(seconds=1), audio.sample_rate):
+            samples = block[: wanted - written].clip(-1, 1)
+            mp3.write(samples)
+            written += len(samples)
+            progress(written / RATE)
+            if (read := read + len(block)) > wanted + RATE:
+                break
+    return Soundtrack(encoded.getvalue(), written / RATE, read > wanted + RATE)

@@ -1,0 +1,38 @@
+"""What the roster takes in: embedded segments, hop by hop."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from online_indexer.segmentation.segment import Change
+
+NO_CHANNEL = 0  # of speech in mono audio or in a mix
+
+
+class EmbeddedSegment(NamedTuple):
+    id: int
+    start: int  # in frames of the stream, gaps included
+    end: int
+    resumed: int  # the frame at which its signal last began, as after a gap
+    seconds: float  # of voice behind the embedding
+    predecessors: dict[int, float]  # earlier segments' ids, each with the strength of a change of speaker since then
+    impure: bool  # another voice is in it too, so no speaker learns from it
+    embedding: np.ndarray
+    statistics: np.ndarray | None  # for a voiceprint; an open segment has none
+    modulation: float = 0.0  # log of the spread of its level in nepers, which noise and echo flatten
+    channel: int = NO_CHANNEL  # counted from 1
+    frame_embeddings: np.ndarray | None = None  # (steps, dimensions); only for resegmentation
+
+    @property
+    def span(self) -> tuple[int, int, int, int]:
+        return self.start, self.end, self.resumed, self.channel
+
+
+class Observation(NamedTuple):
+    """What one hop brings."""
+
+    closed: list[EmbeddedSegment]
+    changes: list[Change]
+    open: list[EmbeddedSegment]  # the segmenter's present view of the newest speech
+    due: int = 0  # the frame before which speech must now get its label
+    mix_channel: int = NO_CHANNEL  # the channel that the mix so far has just proved to be

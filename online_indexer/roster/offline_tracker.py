@@ -1,0 +1,93 @@
+"""The tracker for a finished recording: it clusters all segments at once, and then resegments."""
+
+import numpy as np
+
+from online_indexer.embedding.anchors import unit
+from online_indexer.events import Event, Speaker
+from online_indexer.frontend.tdnn import STEP
+from online_indexer.roster.clustering import Clustering
+from online_indexer.roster.identifier import KnownVoices
+from online_indexer.roster.observation import NO_CHANNEL, EmbeddedSegment, Observation
+from online_indexer.roster.roster import RETIRED_AT_ONCE, REVISABLE
+from online_indexer.roster.tracker import SpeakerTracker
+from online_indexer.roster.tuning import Tuning
+from online_indexer.runtime.settings import Settings
+from online_indexer.segmentation.segment import Change
+
+UPDATES = 3  # of the whole recording's assignment
+LEAST_STEPS = 2  # that a segment keeps when its boundary moves
+
+
+class OfflineTracker(SpeakerTracker):
+    """It only collects until `finish`, which gives every event."""
+
+    def __init__(self, views: tuple[int, ...], tuning: Tuning, settings: Settings, known: KnownVoices | None) -> None:
+        super().__init__(views, tuning, settings, known)
+        self._segments: list[EmbeddedSegment] = []
+        self._changes: list[Change] = []
+
+    def step(self, observation: Observation) -> list[Event]:
+        if channel := observation.mix_channel:
+            self._segments = [s._replace(channel=channel) if s.channel == NO_CHANNEL else s for s in self._segments]
+            self._changes = [c._replace(channel=channel) if c.channel == NO_CHANNEL else c for c in self._changes]
+        if self._identifier:
+            self._identifier.add(observation.closed)
+        self._segments += (segment._replace(statistics=None) for segment in observation.closed)
+        self._changes += observation.changes
+        return []
+
+    def finish(self, seconds: float) -> list[Event]:
+        if self._segments:
+            self._cluster()
+        clustering, speakers = self.roster.clustering, self.roster.speakers
+        news = self._announce([Speaker(speaker.label, "established") for speaker in speakers], final=True)
+        turns = self.turns.update(clustering.spans, clustering.responsibilities, speakers, running=False)
+        return [*news, *turns, self.turns.end(seconds)]
+
+    def embeddings(self) -> dict[str, np.ndarray]:
+        """Each speaker's mean embedding, of unit length."""
+        clustering = self.roster.clustering
+        sums = clustering.totals(len(clustering)).embeddings.astype(np.float32)
+        return {speaker.label: unit(own) for speaker, own in zip(self.roster.speakers, sums, strict=True)}
+
+    def _cluster(self) -> None:
+        """A pass from left to right finds the voices. They are the start for clustering every segment together."""
+        roster = self.roster
+        whole = Clustering(roster.clustering.plda.views, roster.clustering.tuning)
+        whole.extend(self._segments)
+        for change in self._changes:
+            whole.weaken(change)
+        for segment in self._segments:
+            roster.add([segment])
+            if len(roster.clustering) > REVISABLE:
+                roster.clustering.retire(RETIRED_AT_ONCE)
+        if not roster.speakers:
+            return
+        voices = roster.clustering.totals(len(roster.clustering))
+        whole.set(np.zeros((len(whole), len(roster.speakers))), voices)
+        whole.assign()
+        whole.set(whole.responsibilities, voices.scaled(np.zeros(len(roster.speakers))))
+        roster.clustering = whole
+        for _ in range(UPDATES):
+            whole.assign()
+            roster.merge()
+        roster.finish()
+        roster.number_by_arrival()
+        _resegment(whole, self._segments)
+
+
+def _resegment(clustering: Clustering, segments: list[EmbeddedSegment]) -> None:
+    """Where two speakers' segments touch, move the boundary to the step that best parts their frames."""
+    speakers, spans = clustering.responsibilities.argmax(axis=1), clustering.spans
+    voices = clustering.totals(len(clustering)).embeddings[:, : clustering.plda.views[0]]
+    voices /= np.linalg.norm(voices, axis=1, keepdims=True) + 1e-12
+    touching = (spans[:-1, 1] == spans[1:, 0]) & (clustering.channels[:-1] == clustering.channels[1:])
+    for row in np.flatnonzero(touching & (speakers[:-1] != speakers[1:])).tolist():
+        before, after = segments[row : row + 2]
+        if before.frame_embeddings is None or after.frame_embeddings is None:
+            continue
+        frames = np.concatenate([before.frame_embeddings, after.frame_embeddings])
+        leads = (frames @ (voices[speakers[row]] - voices[speakers[row + 1]])).cumsum()
+        first = max(spans[row, 0] - before.start, 0) // STEP + LEAST_STEPS
+        if first < len(leads) - LEAST_STEPS:
+            spans[row, 1] = spans[row + 1, 0] = before.start + STEP * (first + 1 + leads[first:-LEAST_STEPS].argmax())

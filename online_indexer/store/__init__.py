@@ -1,0 +1,1 @@
+"""The library's SQLite file. All SQL is here."""

@@ -1,0 +1,113 @@
+"""A live stream as users get it: an indexer joined to its words, its gaps and its first and last events.
+
+The terminal and the server both drive a `Stream`. They differ in where its audio comes from and where its events go.
+"""
+
+from collections.abc import Callable
+from dataclasses import replace
+from datetime import datetime
+from typing import TYPE_CHECKING, Protocol, Self
+
+import numpy as np
+
+from online_indexer.events import End, Event, Start, Status
+from online_indexer.frontend.routing import Hop
+from online_indexer.output.origin import start_event
+from online_indexer.runtime.settings import Settings
+
+if TYPE_CHECKING:
+    from online_indexer.words.recogniser import Recogniser
+    from online_indexer.words.streaming import StreamingTranscriber
+
+
+class LiveIndexer(Protocol):
+    """An `Indexer`, or one that continues an earlier log."""
+
+    settings: Settings
+    sample_rate: int
+
+    @property
+    def status(self) -> Status: ...
+
+    def push(self, block: np.ndarray) -> list[Event]: ...
+
+    def skip(self, seconds: float, reason: str) -> list[Event]: ...
+
+    def flush(self) -> list[Event]: ...
+
+    def name(self, speaker: str, name: str) -> list[Event]: ...
+
+    def merge(self, speaker: str, into: str) -> list[Event]: ...
+
+    def finish(self) -> list[Event]: ...
+
+    def tap(self, listener: Callable[[Hop], None]) -> None: ...
+
+
+class Stream:
+    """Only `last_words` waits. To end a stream, call `finish`, then `last_words` until it is `done`, and then `end`."""
+
+    def __init__(
+        self, indexer: LiveIndexer, recogniser: "Recogniser | None" = None, language: str | None = None
+    ) -> None:
+        self.indexer = indexer
+        self.transcriber: StreamingTranscriber | None = None
+        self._end: End | None = None
+        if recogniser:
+            from online_indexer.words import streaming
+
+            self.transcriber = streaming.StreamingTranscriber(recogniser, language)
+            indexer.tap(self.transcriber.add)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def start(self, source: str, started_at: datetime, **facts: object) -> Start:
+        """The log's first event. `facts` about the source, such as its number of `channels`, join the settings."""
+        return start_event(started_at, source, self.indexer.settings, sample_rate=self.indexer.sample_rate, **facts)
+
+    def push(self, block: np.ndarray) -> list[Event]:
+        return self._with_words(self.indexer.push(block))
+
+    def skip(self, seconds: float, reason: str) -> list[Event]:
+        return self._with_words(self.indexer.skip(seconds, reason))
+
+    def flush(self) -> list[Event]:
+        """The audio has stopped for now, so the last turns and words must not wait for more of it."""
+        return self._with_words(self.indexer.flush())
+
+    def poll(self) -> list[Event]:
+        """The words that have been recognised since the last call of any method."""
+        return self._with_words([])
+
+    def finish(self) -> list[Event]:
+        """The last turns. No audio may follow."""
+        *events, end = self.indexer.finish()
+        assert isinstance(end, End)
+        self._end = end
+        return self._with_words(events)
+
+    @property
+    def done(self) -> bool:
+        """Whether every word has been given."""
+        return not self.transcriber or self.transcriber.finished
+
+    def last_words(self, timeout: float) -> list[Event]:
+        """Wait at most `timeout` seconds for the recogniser. If it has failed, its error is raised here."""
+        return [*self.transcriber.finish(timeout)] if self.transcriber else []
+
+    def end(self, cut_short: str | None = None) -> End:
+        """The log's last event, with the cause if the stream stopped before its source was over."""
+        assert self._end
+        return replace(self._end, cut_short=cut_short)
+
+    def close(self) -> None:
+        """Give up any words that are still to be recognised."""
+        if self.transcriber:
+            self.transcriber.close()
+
+    def _with_words(self, events: list[Event]) -> list[Event]:
+        return [*events, *self.transcriber.words()] if self.transcriber else events

@@ -1,1 +1,0 @@
-"""Voice models: from speech to evidence that can be added up and compared."""

@@ -1,0 +1,76 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import soundfile
+
+from online_indexer.batch.matching import check_recording
+from online_indexer.evaluation.rttm import read_rttm
+from online_indexer.events import End, Gap
+from online_indexer.output.timeline import Timeline
+from online_indexer.runtime.errors import IndexerError
+from tests.support.meetings import START, turn
+from tests.support.speech import excerpt, ffmpeg
+
+SECONDS = 90
+
+
+@pytest.fixture
+def talk(shared):
+    return shared / "audio" / "discussions" / "voxconverse_aepyx.flac"
+
+
+def log_of(recording, seconds=SECONDS, clean=True):
+    spans = [span for span in read_rttm(recording.with_suffix(".rttm")) if span.start < seconds]
+    turns = [turn(id, span.start, min(span.end, seconds), span.speaker) for id, span in enumerate(spans)]
+    return Timeline([replace(START, format=1), *turns, *[End(seconds, 0, 0, 0)] * clean])
+
+
+@pytest.mark.parametrize("encoding", ["-ar 8000 -b:a 16k a.mp3", "-ac 2 -ar 44100 -af volume=0.02 a.m4a"])
+def test_a_re_encoded_copy_is_accepted(talk, tmp_path, encoding):
+    *options, name = encoding.split()
+    ffmpeg("-i", talk, "-t", SECONDS, *options, tmp_path / name)
+    check_recording(tmp_path / name, log_of(talk))
+
+
+def test_a_run_that_was_stopped_or_killed_is_accepted(talk, tmp_path):
+    check_recording(talk, log_of(talk, 60))
+    check_recording(talk, log_of(talk, 8, clean=False))
+    check_recording(excerpt(tmp_path / "a.flac", talk, seconds=57), log_of(talk, 60, clean=False))
+
+
+def test_what_happens_in_a_gap_does_not_count(talk):
+    timeline = Timeline([START, Gap(0, 20, "paused"), turn(1, 20, 24, "S1"), Gap(24, 40, "paused")])
+    check_recording(talk, timeline)
+
+
+def test_other_recordings_are_refused_with_the_cause(talk, tmp_path):
+    other = talk.with_stem("ami_ES2002a_0120")
+    soundfile.write(tmp_path / "hiss.wav", np.random.default_rng(0).normal(0, 0.1, SECONDS * 16_000), 16_000)
+    soundfile.write(tmp_path / "silence.wav", np.zeros(SECONDS * 16_000), 16_000)
+    for recording, cause in {
+        excerpt(tmp_path / "short.wav", talk, seconds=30): "ends at 0:30 but the log at 1:30",
+        excerpt(tmp_path / "other.wav", other, seconds=SECONDS): "wav does not pause where",
+        excerpt(tmp_path / "late.wav", talk, start=7, seconds=SECONDS): "wav does not pause where",
+        other: "is longer than the log",
+        tmp_path / "hiss.wav": "steady noise",
+        tmp_path / "silence.wav": "only silence",
+    }.items():
+        with pytest.raises(IndexerError, match=cause):
+            check_recording(recording, log_of(talk))
+
+
+def test_a_stopped_runs_recording_is_known_by_its_whole_length_under_any_name(talk):
+    start = replace(START, settings={"source_duration": soundfile.info(talk).duration})
+    unsure = [turn(1, 0, 15, "S1"), End(15, 15, 1, 1)]  # it has no pause to go by
+    check_recording(talk, Timeline([start, *unsure]))
+    with pytest.raises(IndexerError, match="is longer than the log"):
+        check_recording(talk.with_stem("ami_ES2002a_0120"), Timeline([start, unsure[0]]))
+    with pytest.raises(IndexerError, match=r"is longer than the log.*insist with --force"):
+        check_recording(talk, Timeline([START, *unsure]), force=False)
+
+
+def test_a_command_can_insist(talk, make):
+    events = [START, turn(1, 0, 15, "S1"), End(15, 15, 1, 1)]
+    assert "--force" in make(events, "--audio", talk).stderr
+    assert make(events, "--audio", talk, "--force").returncode == 0
