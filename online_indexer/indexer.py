@@ -6,10 +6,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Self
 
-import numpy as np
-
 from online_indexer.engine import Engine, as_engine
 from online_indexer.events import Event, Gap, Status
+from online_indexer.frontend.conditioning import Samples
 from online_indexer.frontend.routing import Hop
 from online_indexer.pipeline import snapshot
 from online_indexer.pipeline.pipeline import Pipeline
@@ -56,8 +55,8 @@ class Indexer:
         self._pipeline = Pipeline(self.engine, sample_rate, self.settings, self._tracker)
         self._finished = False
 
-    def push(self, block: np.ndarray) -> list[Event]:
-        """Take samples of any length: float or integer, (frames,) or (frames, channels)."""
+    def push(self, block: Samples) -> list[Event]:
+        """Take samples of any length: an array, (frames,) or (frames, channels), or bytes of mono 16-bit PCM."""
         self._refuse_if_finished()
         return self._pipeline.push(block)
 

@@ -1,3 +1,4 @@
+import json
 import re
 import subprocess
 import sys
@@ -38,3 +39,11 @@ def test_talk_time():
     seconds = [float(re.fullmatch(r"S\d+  talk: ([\d.]+) s  turns: \d+", line)[1]) for line in run("talk_time.py")]
     assert len(seconds) == 3
     assert 0.85 < sum(seconds) / sum(span.end - span.start for span in REFERENCE) < 1.15
+
+
+def test_own_recogniser_gives_each_turn_of_the_script_to_its_speaker():
+    lines = [re.fullmatch(r" *([\d.]+) s  (S\d+): (.+)", line) for line in run("own_recogniser.py")]
+    script = json.loads((DEMOS / "discussion.json").read_text("utf-8"))["segments"]
+    assert " ".join(line[3] for line in lines).split() == " ".join(each["text"] for each in script).split()
+    truth = [min(REFERENCE, key=lambda span: abs(span.start - float(line[1]))).speaker for line in lines]
+    assert len(set(zip(truth, (line[2] for line in lines), strict=True))) == len(set(truth)) == 3

@@ -17,6 +17,8 @@ SPIKE_RATIO = 16  # to the loud tenth of its hop, from which a sample beyond ful
 CEILING = 2.0**32  # beyond it a sample is corruption on any scale
 USUAL_CHANNELS = 8
 
+Samples = np.ndarray | bytes | bytearray | memoryview  # bytes are mono, 16-bit, little-endian PCM
+
 
 class Conditioner:
     """Cuts a stream into hops, drops what is no sound, mixes the channels and removes DC."""
@@ -28,6 +30,7 @@ class Conditioner:
         self._rate, self._hop = int(sample_rate), int(hop * sample_rate)
         self._mixer: Mixer | None = None
         self._waiting = np.empty((0, 1), np.float32)
+        self._odd_byte = b""  # the first half of a sample, if the last bytes ended in the middle of one
         self._taken = 0
         self._offset: float | None = None
         self._scale_seconds = np.zeros(len(FULL_SCALES))
@@ -38,8 +41,11 @@ class Conditioner:
         """The seconds that are held for the next hop."""
         return len(self._waiting) / self._rate
 
-    def cut(self, block: np.ndarray) -> Iterator[np.ndarray]:
+    def cut(self, block: Samples) -> Iterator[np.ndarray]:
         """Each hop that the block completes, at the source's rate and on a full scale of 1; (frames, channels)."""
+        if isinstance(block, bytes | bytearray) or (isinstance(block, memoryview) and block.format == "B"):
+            data = self._odd_byte + bytes(block)
+            block, self._odd_byte = np.frombuffer(data, "<i2", len(data) // 2), data[len(data) // 2 * 2 :]
         block = _checked(block, self._waiting.shape[1])
         if len(block) and (channels := block.shape[1]) != self._waiting.shape[1]:  # as when another device takes over
             waiting = self._mixed(self._in_range(self._waiting)) if len(self._waiting) else self._waiting[:, 0]
@@ -66,6 +72,7 @@ class Conditioner:
         return {
             "channels": self._waiting.shape[1],
             "waiting": self._waiting,
+            "odd_byte": np.frombuffer(self._odd_byte, np.uint8),
             "taken": self._taken,
             "dc_offset": self._offset,
             "scale": self._scale,
@@ -76,6 +83,7 @@ class Conditioner:
     def load_state_dict(self, state: StateReader) -> None:
         channels = state.integer("channels", 1, MAX_CHANNELS)
         self._waiting = state.array("waiting", np.float32, range(self._hop), channels)
+        self._odd_byte = state.array("odd_byte", np.uint8, range(2)).tobytes()
         self._taken = state.integer("taken")
         self.seconds = self._taken / self._rate
         self._offset = state.number("dc_offset") if state.has("dc_offset") else None

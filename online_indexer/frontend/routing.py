@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from online_indexer.frontend.conditioning import Conditioner
+from online_indexer.frontend.conditioning import Conditioner, Samples
 from online_indexer.frontend.resampling import Resampler
 from online_indexer.frontend.separation import Separator
 from online_indexer.runtime.clock import RATE
@@ -84,7 +84,7 @@ class ChannelRouter:
         """The same, with the samples that wait for the next hop."""
         return self.time + self._conditioner.waiting
 
-    def push(self, block: np.ndarray) -> Iterator[Hop]:
+    def push(self, block: Samples) -> Iterator[Hop]:
         """Each hop that the block completes."""
         for samples in self._conditioner.cut(block):
             yield self._hop(samples, last=False)

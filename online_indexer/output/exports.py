@@ -8,8 +8,11 @@ import re
 from online_indexer.output.names import called, distinct_names, one_line
 from online_indexer.output.subtitles import srt as srt
 from online_indexer.output.subtitles import vtt as vtt
+from online_indexer.output.text import clock
 from online_indexer.output.timeline import Timeline
 from online_indexer.output.transcript import paragraphs, sentences, spoken_words, text_of
+from online_indexer.output.turns import joined
+from online_indexer.output.utterances import utterances
 
 # pyannote reads RTTM with pandas, which takes these words for a missing value.
 _MISSING = re.compile(r"<NA>|NA|#NA|#?N/A|#N/A_N/A|n/a|NULL|null|None|-?(NaN|nan|1\.#IND|1\.#QNAN)|")
@@ -27,16 +30,34 @@ def rttm(timeline: Timeline, recording_name: str) -> str:
 
 
 def csv(timeline: Timeline) -> str:
-    """A row per turn, for spreadsheets."""
+    """A row per turn, for spreadsheets. If the log has words, each row has its text."""
     table = io.StringIO()
-    writer = csv_format.writer(table)
-    writer.writerow(["id", "start", "end", "duration", "speaker", "name", "confidence"])
-    for turn in timeline.turns:
-        times = [f"{seconds:.3f}" for seconds in (turn.start, turn.end, turn.end - turn.start)]
-        who = [_cell(turn.speaker), _cell(timeline.name_of(turn.speaker) or "")]
-        writer.writerow([turn.id, *times, *who, f"{turn.confidence:.3f}"])
-    text = table.getvalue()
-    return text if text.isascii() else "\N{BYTE ORDER MARK}" + text  # without it, Excel garbles accents
+    columns = ["id", "start", "end", "duration", "speaker", "name", "confidence", *["text"] * bool(timeline.words)]
+    writer = csv_format.DictWriter(table, columns, extrasaction="ignore")
+    writer.writeheader()
+    for start, end, speaker, words, turn in utterances(timeline):
+        row = {"start": f"{start:.3f}", "end": f"{end:.3f}", "duration": f"{end - start:.3f}"}
+        if speaker is not None:
+            row |= {"speaker": _cell(speaker), "name": _cell(timeline.name_of(speaker) or "")}
+        if turn:
+            row |= {"id": str(turn.id), "confidence": f"{turn.confidence:.3f}"}
+        writer.writerow(row | {"text": _cell(text_of(words))})
+    content = table.getvalue()
+    return content if content.isascii() else "\N{BYTE ORDER MARK}" + content  # without it, Excel garbles accents
+
+
+def text(timeline: Timeline) -> str:
+    """A plain transcript, with a line per paragraph, so that grep finds a phrase. Without words, it lists the turns."""
+    names = distinct_names(timeline)
+    lines = [
+        (words[0].start, f"{called(words[0].speaker, names)}: {text_of(words)}")
+        for words in paragraphs(spoken_words(timeline))
+    ]
+    if not (lines or timeline.unrecognised):
+        lines = [(turn.start, f"{names[turn.speaker]}, until {clock(turn.end)}") for turn in joined(timeline.turns)]
+    lines += ((speech.start, f"(speech not recognised, until {clock(speech.end)})") for speech in timeline.unrecognised)
+    lines += ((gap.start, f"(not heard until {clock(gap.end)}: {one_line(gap.reason)})") for gap in timeline.gaps)
+    return "\n".join(f"[{clock(start)}] {line}\n" for start, line in sorted(lines, key=lambda line: line[0]))
 
 
 def txt(timeline: Timeline) -> str:

@@ -3,10 +3,9 @@
 from collections.abc import Callable
 from typing import Generic, Protocol, TypeVar
 
-import numpy as np
-
 from online_indexer.engine import Engine
 from online_indexer.events import Event
+from online_indexer.frontend.conditioning import Samples
 from online_indexer.frontend.routing import ChannelRouter, Hop
 from online_indexer.pipeline.segments import SegmentStream
 from online_indexer.roster.observation import Observation
@@ -38,7 +37,7 @@ class Pipeline(Generic[_Tracker]):
         self.tracker = tracker
         self.on_hop: Callable[[Hop], None] | None = None  # is given the audio as the pipeline hears it
 
-    def push(self, block: np.ndarray) -> list[Event]:
+    def push(self, block: Samples) -> list[Event]:
         events: list[Event] = []
         for hop in self.router.push(block):
             events += self._step(hop, due=hop.end + self._hop - self._latency)  # the next hop would be too late

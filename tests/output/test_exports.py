@@ -2,13 +2,17 @@ import csv
 import io
 
 import pytest
+from praatio import textgrid
 from pyannote.database.util import load_rttm
+from pympi import Elan
 
 from online_indexer.evaluation.rttm import read_rttm
-from online_indexer.output import exports
+from online_indexer.events import End, Gap, Speaker, Unrecognised, Word
+from online_indexer.output import annotations, edits, exports
+from online_indexer.output.formats import FORMATS
 from online_indexer.output.timeline import Timeline
 from tests.support.browser import chromium
-from tests.support.meetings import AWKWARD_NAMES, SAMPLE_LOG, assert_refused, named, turn
+from tests.support.meetings import AWKWARD_NAMES, SAMPLE_LOG, START, TALK, assert_refused, named, said, turn, write_log
 from tests.support.speech import command
 
 EXPECTED = {
@@ -94,3 +98,107 @@ def test_a_browser_reads_the_webvtt():
         )
     names = [*AWKWARD_NAMES, "two lines"]
     assert cues == [*([3 * i, 3 * i + 2, name] for i, name in enumerate(names)), [3600, 36000.25, "S99"]]
+
+
+def read_textgrid(path, timeline):
+    path.write_text(annotations.textgrid(timeline), encoding="utf-8")
+    grid = textgrid.openTextgrid(str(path), includeEmptyIntervals=False, reportingMode="error")
+    return {tier.name: [tuple(interval) for interval in tier.entries] for tier in grid.tiers}
+
+
+def read_eaf(path, timeline):
+    path.write_text(annotations.eaf(timeline), encoding="utf-8")
+    document = Elan.Eaf(str(path))
+    return {
+        name: sorted(
+            (start / 1000, end / 1000, text) for start, end, text in document.get_annotation_data_for_tier(name)
+        )
+        for name in document.get_tier_names()
+    }
+
+
+@pytest.fixture(params=[read_textgrid, read_eaf], ids=["TextGrid", "EAF"])
+def tiers_of(request, tmp_path):
+    return lambda timeline: request.param(tmp_path / "exported", timeline)
+
+
+def test_each_speaker_has_a_tier_of_turns_and_one_of_corrected_words(tiers_of):
+    timeline = Timeline(TALK)
+    timeline.apply(edits.name(timeline, "S2", "Zoë"))
+    timeline.apply(edits.text(timeline, 23, 24, '"run" <&>'))
+    tiers = tiers_of(timeline)
+    assert list(tiers) == ["S1", "S1 - words", "Zoë", "Zoë - words", "S3", "S3 - words"]
+    assert tiers["Zoë"] == [(10, 11, "Which one?"), (22, 24, 'Then "run" <&>')]
+    assert tiers["Zoë - words"][:3] == [(10, 10.5, "Which"), (10.5, 11, "one?"), (22, 23, "Then")]
+
+
+def test_any_name_makes_a_tier_of_its_own(tiers_of):
+    names = [*AWKWARD_NAMES, "default", "Al", "Al", "Al - words"]
+    tiers = tiers_of(Timeline([*named(names), Word(30, 31, " Hello")]))
+    assert list(tiers)[: len(names) - 3] == names[:-3]
+    assert len(tiers) == len(names) + 1
+    assert tiers["Al - words"] == [(36, 38, "[speech]")]
+
+
+def test_no_word_is_lost_to_overlap_to_having_no_length_or_to_having_no_speaker(tiers_of):
+    words = [Word(1, 1, " a"), Word(1, 1, " b"), Word(1, 2.5, " c"), Word(2, 3, " d"), Word(70, 71, " far")]
+    tiers = tiers_of(Timeline([START, turn(1, 1, 3, "S1"), turn(2, 2.9, 4, "S1"), End(60, 3, 1, 2), *words]))
+    assert tiers["S1"] == [(1, 2.9, "a b c d"), (2.9, 4, "[speech]")]
+    assert tiers["S1 - words"] == [(1, 1.001, "a"), (1.001, 1.002, "b"), (1.002, 2, "c"), (2, 3, "d")]
+    assert tiers["Unknown"] == tiers["Unknown - words"] == [(70, 71, "far")]
+
+
+def test_a_log_without_speech_gives_one_empty_tier(tiers_of):
+    assert tiers_of(Timeline([START, End(0, 0, 0, 0)])) == {"speech": []}
+
+
+def test_an_eaf_names_its_recording_and_its_participants(tmp_path):
+    assert command("export", write_log(tmp_path / "talk", TALK), tmp_path / "talk.eaf").returncode == 0
+    document = Elan.Eaf(str(tmp_path / "talk.eaf"))
+    assert [each["RELATIVE_MEDIA_URL"] for each in document.get_linked_files()] == ["./planning.flac"]
+    assert document.get_parameters_for_tier("S3 - words")["PARTICIPANT"] == "S3"
+
+
+def test_csv_has_the_text_of_each_turn_and_of_words_outside_all():
+    events = [*TALK, *said(9.1, 9.3, "Well?"), *said(60, 61, "=1+1")]
+    rows = csv.DictReader(io.StringIO(exports.csv(Timeline(events)).removeprefix("\ufeff")))
+    assert [(row["id"], row["speaker"], row["text"]) for row in rows] == [
+        ("1", "S1", "Good morning. We must decide about the empty lock. Well?"),
+        ("2", "S2", "Which one?"),
+        ("3", "S1", "Behind the library."),
+        ("4", "S3", "The café wants it too."),
+        ("5", "S2", "Then hurry."),
+        ("", "", "'=1+1"),
+    ]
+
+
+def test_a_plain_transcript_goes_to_standard_output_and_says_what_is_missing(tmp_path):
+    events = [*TALK[:-1], Speaker("S3", "named", "Zoë"), Gap(25, 65, "paused"), Unrecognised(66, 70), End(70, 20, 3, 5)]
+    done = command("export", write_log(tmp_path / "talk", events), "-", "--format", "text", cwd=tmp_path)
+    assert (done.returncode, done.stderr, len(list(tmp_path.iterdir()))) == (0, "", 1)
+    assert done.stdout.split("\n\n")[2:] == [
+        "[0:12] S1: Behind the library.",
+        "[0:16] Zoë: The café wants it too.",
+        "[0:22] S2: Then hurry.",
+        "[0:25] (not heard until 1:05: paused)",
+        "[1:06] (speech not recognised, until 1:10)\n",
+    ]
+    assert exports.text(Timeline(named(["Al"]))) == "[0:00] Al, until 0:02\n"
+    assert_refused(command("export", tmp_path / "talk", "-"), "--format")
+    assert_refused(command("export", tmp_path / "talk", "-", "--format", "pdf"), *FORMATS)
+
+
+def test_a_folder_is_exported_past_a_bad_log_and_nothing_is_replaced(tmp_path):
+    (logs := tmp_path / "logs" / "2026").mkdir(parents=True)
+    for name in ("a.v1", "b"):
+        write_log(logs / f"{name}.jsonl", TALK)
+    (logs / "bad.jsonl").write_text("no log")
+    (logs / "another program's.jsonl").write_text('{"prompt": "hello"}\n')
+    words = "export", logs.parent, (out := tmp_path / "out"), "--format", "TextGrid"
+    done = command(*words)
+    assert (done.returncode, done.stdout) == (1, f"Exported 2 logs into {out}; 0 unchanged, 1 failed\n")
+    assert (out / "2026" / "a.v1.TextGrid").read_text("utf-8") == annotations.textgrid(Timeline(TALK))
+    (out / "2026" / "b.TextGrid").write_text("my own work")
+    assert "0 logs" in (done := command(*words)).stdout
+    assert ("1 unchanged, 2 failed" in done.stdout, "b.TextGrid already exists" in done.stderr) == (True, True)
+    assert (out / "2026" / "b.TextGrid").read_text() == "my own work"
