@@ -116,7 +116,7 @@ class Conditioner:
         return mono - self._offset
 
 
-def _checked(block: np.ndarray, channels: int) -> np.ndarray:
+def _checked(block: Samples, channels: int) -> np.ndarray:
     """As (frames, channels). Only a stream that already has so many `channels` may send a short, wide block."""
     block = np.asarray(block)
     if block.dtype.kind != "f" and block.dtype not in (np.int16, np.int32):
