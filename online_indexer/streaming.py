@@ -47,16 +47,14 @@ class LiveIndexer(Protocol):
 class Stream:
     """Only `last_words` waits. To end a stream, call `finish`, then `last_words` until it is `done`, and then `end`."""
 
-    def __init__(
-        self, indexer: LiveIndexer, recogniser: "Recogniser | None" = None, language: str | None = None
-    ) -> None:
+    def __init__(self, indexer: LiveIndexer, recogniser: "Recogniser | None" = None) -> None:
         self.indexer = indexer
         self.transcriber: StreamingTranscriber | None = None
         self._end: End | None = None
         if recogniser:
             from online_indexer.words import streaming
 
-            self.transcriber = streaming.StreamingTranscriber(recogniser, language)
+            self.transcriber = streaming.StreamingTranscriber(recogniser)
             indexer.tap(self.transcriber.add)
 
     def __enter__(self) -> Self:

@@ -9,7 +9,7 @@ from typer import Argument, Exit, Option
 
 from online_indexer.cli.display import counted, progress_bar
 from online_indexer.cli.index import Jobs, Scheduler
-from online_indexer.cli.live import Rttm, Words
+from online_indexer.cli.live import Rttm
 from online_indexer.cli.names import Names
 from online_indexer.cli.notes import note
 from online_indexer.cli.options import (
@@ -18,9 +18,10 @@ from online_indexer.cli.options import (
     LibraryPath,
     with_offline_settings,
 )
-from online_indexer.cli.transcribe import AsrModel, Language, Transcribe
+from online_indexer.cli.transcribe import AsrModel, Language, Transcribe, Vocabulary, word_options
+from online_indexer.events import End
 from online_indexer.output.names import UNKNOWN
-from online_indexer.output.text import printable
+from online_indexer.output.text import clock, printable
 from online_indexer.output.timeline import Timeline
 from online_indexer.runtime.errors import IndexerError
 from online_indexer.runtime.settings import Settings
@@ -50,6 +51,7 @@ def diarize(
     transcribe: Transcribe = False,
     asr_model: AsrModel = None,
     language: Language = None,
+    vocabulary: Vocabulary = None,
     *,
     settings: Settings,
     library: LibraryPath = None,
@@ -61,10 +63,10 @@ def diarize(
     from online_indexer.batch.results import Places
 
     given, known = given_paths(paths), Names(library, anonymous).known
-    asr_model = (asr_model or FILE_MODEL) if Words(transcribe, asr_model, language).wanted else None
-    if asr_model and Path(asr_model).is_dir():
-        asr_model = str(Path(asr_model).absolute())
-    task = Diarizing(settings, Path.cwd(), channel, known and known.absolute(), asr_model, language)
+    words = word_options(transcribe, asr_model, language, vocabulary, FILE_MODEL)
+    if words and Path(words.model).is_dir():
+        words = replace(words, model=str(Path(words.model).absolute()))
+    task = Diarizing(settings, Path.cwd(), channel, known and known.absolute(), words)
     if out and (log or rttm):
         raise IndexerError("--out names the logs and RTTMs itself: leave out --log and --rttm")
     if Path("-") in (log, rttm, out):
@@ -111,7 +113,7 @@ def _many(task: "Diarizing", paths: list[Path], out: Path, jobs: int, scheduler:
     for places in everything:
         try:
             if earlier := places.earlier(task.settings.engine, task.options):
-                if task.asr_model and not (earlier.words or (earlier.start and earlier.start.settings.get("words"))):
+                if task.words and not (earlier.words or (earlier.start and earlier.start.settings.get("words"))):
                     raise IndexerError(f"{places.log} has no words: add them with transcribe, or choose another --out")
                 places.complete(earlier)
                 skipped += 1
@@ -144,8 +146,7 @@ def _saved(
     if in_this_process(len(due), jobs, scheduler):
         task = replace(task, asr_threads=0, progress=lambda share: bar.update(line, completed=finished + share))
     known_voices(task.library, engine.voices)
-    if recogniser := task.recogniser:
-        recogniser.check_language(task.language)
+    _ = task.recogniser  # loaded here to check it
     with bar:
         for result in attempts(task, due, engine, jobs, scheduler):
             finished += 1
@@ -158,10 +159,9 @@ def _written(result: "Diarized") -> "Diarized | IndexerError":
         result.places.write(result.events)
     except IndexerError as error:
         return error
-    if result.truncated:
-        note(f"{result.places.audio} is cut short: its first {Timeline(result.events).duration:.0f} s are diarized")
-    if result.damaged:
-        note(f"{result.places.audio} is damaged in places: any speech there is missed")
+    end = next(event for event in result.events if isinstance(event, End))
+    if end.cut_short:
+        note(f"{result.places.audio} is cut short, and {clock(end.duration)} of it is diarized: {end.cut_short}")
     return result
 
 

@@ -2,7 +2,6 @@
 
 import math
 from contextlib import ExitStack, nullcontext
-from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -10,12 +9,12 @@ from typer import Argument, Option
 
 from online_indexer.cli.names import Names
 from online_indexer.cli.options import Anonymous, Channel, Enroll, LibraryPath, with_settings
-from online_indexer.cli.transcribe import AsrModel, Language, Transcribe
+from online_indexer.cli.transcribe import AsrModel, Language, Transcribe, Vocabulary, word_options
 from online_indexer.output.text import printable
 from online_indexer.runtime.bundled import bundled
 from online_indexer.runtime.errors import IndexerError
 from online_indexer.runtime.settings import Settings
-from online_indexer.words import LIVE_MODEL
+from online_indexer.words import LIVE_MODEL, WordOptions
 
 if TYPE_CHECKING:
     from online_indexer.audio.file import AudioFile
@@ -24,7 +23,6 @@ if TYPE_CHECKING:
     from online_indexer.live.checkpoint import Checkpoint
     from online_indexer.live.continuation import Continuation
     from online_indexer.live.outputs import Destinations
-    from online_indexer.words.recogniser import Recogniser
 
 
 def _output(flag: str, purpose: str, metavar: str = "FILE") -> object:
@@ -39,26 +37,6 @@ Checkpointed = Annotated[bool, Option("--checkpoint", help="Keep voiceprints bes
 Resume = Annotated[Path | None, Option("--resume", metavar="LOG", help="Go on with a run that had --checkpoint.")]
 Speed = Annotated[str | None, Option(metavar="N|max", help="Times real time: 1 for a file, max for standard input.")]
 Play = Annotated[bool, Option("--play", help="Play the sound in step with the labels.")]
-
-
-@dataclass(frozen=True)
-class Words:
-    """Whether to recognise speech, and how."""
-
-    wanted: bool = False
-    model: str | None = None
-    language: str | None = None
-
-    def __post_init__(self) -> None:
-        if (self.model or self.language) and not self.wanted:
-            raise IndexerError("--asr-model and --language go with --transcribe: add it, or leave them out")
-
-    def recogniser(self) -> "Recogniser | None":
-        if not self.wanted:
-            return None
-        from online_indexer.words.recogniser import Recogniser
-
-        return Recogniser(self.model or LIVE_MODEL)
 
 
 @with_settings
@@ -79,7 +57,7 @@ def demo(
 
     names, to = Names(library, anonymous), Destinations(log, events, rttm)
     with AudioFile(bundled("demos/discussion.opus")) as audio:
-        _replay(audio, _pace(speed or "1", play), play, settings, names, to, Words(), "SYNTHETIC DEMO")
+        _replay(audio, _pace(speed or "1", play), play, settings, names, to, None, "SYNTHETIC DEMO")
 
 
 @with_settings
@@ -97,6 +75,7 @@ def listen(
     transcribe: Transcribe = False,
     asr_model: AsrModel = None,
     language: Language = None,
+    vocabulary: Vocabulary = None,
     *,
     settings: Settings,
     library: LibraryPath = None,
@@ -113,7 +92,7 @@ def listen(
     if checkpoint and not (log or resume):
         raise IndexerError("a checkpoint lies beside the log: add --log FILE")
     names, to = Names(library, anonymous, enroll), Destinations(resume or log, events, rttm, record)
-    words = Words(transcribe, asr_model, language)
+    words = word_options(transcribe, asr_model, language, vocabulary, LIVE_MODEL)
     with Checkpoint(to.log) if to.log and (checkpoint or resume) else nullcontext() as kept:
         resumed = kept.restore(settings, names.known) if kept and resume else None
         microphone = Microphone(device, channels, retry, channel, resumed.sample_rate if resumed else None)
@@ -137,6 +116,7 @@ def replay(
     transcribe: Transcribe = False,
     asr_model: AsrModel = None,
     language: Language = None,
+    vocabulary: Vocabulary = None,
     *,
     settings: Settings,
     library: LibraryPath = None,
@@ -149,7 +129,7 @@ def replay(
     from online_indexer.live.outputs import STANDARD_STREAM, Destinations
 
     names, to = Names(library, anonymous, enroll), Destinations(log, events, rttm)
-    words = Words(transcribe, asr_model, language)
+    words = word_options(transcribe, asr_model, language, vocabulary, LIVE_MODEL)
     if file == STANDARD_STREAM:
         pace = _pace(speed or ("1" if play else "max"), play)
         pipe = AudioPipe(rate=rate, channels=channels, encoding=encoding, channel=channel)
@@ -191,7 +171,7 @@ def _replay(
     settings: Settings,
     names: Names,
     to: "Destinations",
-    words: Words,
+    words: WordOptions | None,
     mode: str,
 ) -> None:
     from online_indexer.audio.player import Player
@@ -207,7 +187,7 @@ def _index(
     settings: Settings,
     names: Names,
     to: "Destinations",
-    words: Words,
+    words: WordOptions | None,
     mode: str,
     checkpoint: "Checkpoint | None" = None,
 ) -> None:
@@ -215,11 +195,12 @@ def _index(
     from online_indexer.indexer import Indexer
     from online_indexer.live.run import run
     from online_indexer.streaming import Stream
+    from online_indexer.words.recogniser import Recogniser
 
     with names.enrolling(source.sample_rate, settings) as enrolment_buffer:
         indexer: Indexer | Continuation | None = checkpoint.resumed if checkpoint else None
         if not indexer:
             fresh = Indexer(sample_rate=source.sample_rate, library=names.known, **vars(settings))
             indexer = checkpoint.begin(fresh) if checkpoint else fresh
-        with Stream(indexer, words.recogniser(), words.language) as stream:
+        with Stream(indexer, Recogniser(words) if words else None) as stream:
             run(stream, source, to, mode, enrolment_buffer, checkpoint)

@@ -8,8 +8,7 @@ from typer import Option
 
 from online_indexer.cli.notes import note
 from online_indexer.cli.options import with_settings
-from online_indexer.cli.transcribe import AsrModel, Language, Transcribe
-from online_indexer.runtime.errors import IndexerError
+from online_indexer.cli.transcribe import AsrModel, Language, Transcribe, Vocabulary, word_options
 from online_indexer.runtime.extras import import_extra
 from online_indexer.runtime.settings import Settings
 from online_indexer.server.options import (
@@ -43,6 +42,7 @@ def serve(
     transcribe: Transcribe = False,
     asr_model: AsrModel = None,
     language: Language = None,
+    vocabulary: Vocabulary = None,
     *,
     settings: Settings,
     library: Annotated[Path | None, _access("--library", "FILE", "Tell clients the names of these voices.")] = None,
@@ -60,8 +60,6 @@ def serve(
     idle: Annotated[float, _limit("--idle", "SECONDS", "Close a stream without audio for so long.")] = Options.idle,
 ) -> None:
     """Serve many live streams: a WebSocket, Twilio's calls, uploads and a page for the browser."""
-    if (asr_model or language) and not transcribe:
-        raise IndexerError("--asr-model and --language are for words: add --transcribe")
     options = Options(
         settings,
         host,
@@ -72,8 +70,7 @@ def serve(
         hosts=tuple(name.lower() for name in allow_host or ()),
         origins=tuple(origin.lower().removesuffix("/") for origin in allow_origin or ()),
         library=library,
-        asr_model=(asr_model or LIVE_MODEL) if transcribe else None,
-        language=language,
+        words=word_options(transcribe, asr_model, language, vocabulary, LIVE_MODEL),
         max_streams=max_streams,
         max_load=max_load,
         max_upload=max_upload,

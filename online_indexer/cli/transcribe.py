@@ -8,12 +8,12 @@ from typer import Argument, Option
 from online_indexer.cli.display import counted, progress_bar
 from online_indexer.cli.notes import note, note_missing_end
 from online_indexer.cli.options import Channel
-from online_indexer.events import Transcript, Word
+from online_indexer.events import Event, Transcript, Word
 from online_indexer.output.log import append_to_log, read_log
 from online_indexer.output.text import clock, printable
 from online_indexer.output.timeline import Timeline
 from online_indexer.runtime.errors import IndexerError
-from online_indexer.words import FILE_MODEL, LIVE_MODEL
+from online_indexer.words import FILE_MODEL, LIVE_MODEL, WordOptions
 
 Transcribe = Annotated[bool, Option("--transcribe", help="Recognise the words too; needs the words extra.")]
 Force = Annotated[bool, Option("--force", help="Take the recording even if it does not seem to be the log's.")]
@@ -25,7 +25,24 @@ AsrModel = Annotated[
         help=f"A faster-whisper model; by default {FILE_MODEL} for a finished file, and {LIVE_MODEL} live.",
     ),
 ]
-Language = Annotated[str | None, Option("--language", metavar="CODE", help="Such as en; by default it is detected.")]
+Language = Annotated[
+    str | None, Option("--language", metavar="CODE", help="Such as en; by default each speaker's is detected.")
+]
+Vocabulary = Annotated[
+    str | None,
+    Option("--vocabulary", metavar="TERMS", help='Names and terms to expect, such as "Ada Lovelace, RC-MES".'),
+]
+
+
+def word_options(
+    wanted: bool, model: str | None, language: str | None, vocabulary: str | None, default_model: str
+) -> WordOptions | None:
+    """What `--transcribe` and the options that go with it ask for."""
+    if wanted:
+        return WordOptions(model or default_model, language, vocabulary)
+    if model or language or vocabulary:
+        raise IndexerError("--asr-model, --language and --vocabulary go with --transcribe: add it, or leave them out")
+    return None
 
 
 def transcribe(
@@ -37,6 +54,7 @@ def transcribe(
     ] = None,
     asr_model: AsrModel = None,
     language: Language = None,
+    vocabulary: Vocabulary = None,
     channel: Channel = None,
     force: Force = False,
     replace: Annotated[bool, Option("--replace", help="Use these words in place of those that the log has.")] = False,
@@ -44,22 +62,22 @@ def transcribe(
     """Add what was said to a log, from its recording or from a transcript."""
     if (audio is None) == (words is None):
         raise IndexerError("give either the recording or --words FILE")
-    if words and (asr_model or language or channel or force):
-        raise IndexerError("--asr-model, --language, --channel and --force do not apply to --words: leave them out")
+    if words and (asr_model or language or vocabulary or channel or force):
+        raise IndexerError(
+            "--asr-model, --language, --vocabulary, --channel and --force do not apply to --words: leave them out"
+        )
     timeline = read_log(log)
     if timeline.words and not replace:
         raise IndexerError(f"{log} has words already: add --replace to use new ones in their place")
     if words:
-        source, found = words.name, _imported(words, timeline)
+        events: list[Event] = [Transcript(words.name), *_imported(words, timeline)]
     else:
         assert audio
-        source, found = (
-            Path(asr_model or FILE_MODEL).name,
-            _recognised(audio, timeline, asr_model, language, channel, force),
-        )
-    if found:
-        append_to_log(log, [Transcript(source), *found])
-    print(printable(f"Added {counted(len(found), 'word')} to {log}"))
+        options = WordOptions(asr_model or FILE_MODEL, language, vocabulary)
+        events = _recognised(audio, timeline, options, channel, force)
+    if count := sum(isinstance(event, Word) for event in events):
+        append_to_log(log, events)
+    print(printable(f"Added {counted(count, 'word')} to {log}"))
     note_missing_end(log, timeline)
 
 
@@ -78,17 +96,18 @@ def _imported(path: Path, timeline: Timeline) -> list[Word]:
     return kept
 
 
-def _recognised(
-    audio: Path, timeline: Timeline, model: str | None, language: str | None, channel: int | None, force: bool
-) -> list[Word]:
+def _recognised(audio: Path, timeline: Timeline, options: WordOptions, channel: int | None, force: bool) -> list[Event]:
+    from online_indexer.batch.diarizing import AudioInput, transcribe_recording
     from online_indexer.batch.matching import check_recording
     from online_indexer.words.recogniser import Recogniser
-    from online_indexer.words.recording import transcribe_recording
 
     check_recording(audio, timeline, channel, force)
     with progress_bar() as bar:
-        task = bar.add_task("Transcribing", total=timeline.duration)
-        recogniser = Recogniser(model or FILE_MODEL, threads=0)
-        return transcribe_recording(
-            audio, timeline, recogniser, language, lambda at: bar.update(task, completed=at), channel
+        task = bar.add_task("Transcribing", total=1)
+        recording, recogniser = AudioInput(audio, channel), Recogniser(options, threads=0)
+        events, cut_short = transcribe_recording(
+            recording, timeline, recogniser, lambda share: bar.update(task, completed=share)
         )
+    if cut_short:
+        note(f"{audio} is cut short: {cut_short}")
+    return events

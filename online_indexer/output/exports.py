@@ -4,6 +4,7 @@ import csv as csv_format
 import io
 import json
 import re
+from collections import Counter
 
 from online_indexer.output.names import called, distinct_names, one_line
 from online_indexer.output.subtitles import srt as srt
@@ -83,7 +84,11 @@ def whisperx(timeline: Timeline) -> str:
         {"start": turn.start, "end": turn.end, "speaker": names[turn.speaker], "text": "", "words": []}
         for turn in timeline.turns
     ]
-    return json.dumps({"segments": segments}, ensure_ascii=False) + "\n"
+    languages = Counter(word.language for word in timeline.words if word.language)
+    document = {"segments": segments, "language": max(languages, key=languages.__getitem__, default=None)}
+    if timeline.end and timeline.end.cut_short:
+        document["cut_short"] = timeline.end.cut_short
+    return json.dumps(document, ensure_ascii=False) + "\n"
 
 
 def _rttm_field(text: str) -> str:

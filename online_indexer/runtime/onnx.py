@@ -4,6 +4,7 @@ import hashlib
 import os
 from dataclasses import dataclass
 from pathlib import Path
+from types import ModuleType
 
 import numpy as np
 
@@ -52,9 +53,7 @@ class Network:
 
     def __init__(self, published: Published, path: Path | str | None, probe: tuple[int, ...]) -> None:
         """Load the model and try it on noise of the shape `probe`, which leaves the answer in `self.probed`."""
-        os.environ["ORT_DISABLE_TELEMETRY"] = "1"
-        runtime = import_extra("onnxruntime", "neural", "this engine")
-        runtime.disable_telemetry_events()  # Windows ignores the variable
+        runtime = import_runtime("neural", "this engine")
         self.path, self._published = Path(path or published.fetch()), published
         if not self.path.is_file():
             raise IndexerError(f"there is no file {self.path}: check --{published.option}")
@@ -78,6 +77,14 @@ class Network:
             f"{self.path} is not a suitable {published.option}: "
             f"use an ONNX model like {published.filename} from huggingface.co/{published.repository}"
         )
+
+
+def import_runtime(extra: str, purpose: str) -> ModuleType:
+    """ONNX Runtime with its telemetry off. Linux and macOS obey the variable, and Windows only the call."""
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+    runtime = import_extra("onnxruntime", extra, purpose)
+    runtime.disable_telemetry_events()
+    return runtime
 
 
 def digest(path: Path) -> str:

@@ -52,7 +52,7 @@ def make_app(service: Service) -> Starlette:
         return JSONResponse({"status": "stopping" if stopping else "ok"}, 503 if stopping else 200)
 
     async def status(_: Request) -> Response:
-        facts = {"engine": options.settings.engine, "words": bool(options.asr_model)}
+        facts = {"engine": options.settings.engine, "words": bool(options.words)}
         return JSONResponse(facts | {"accepting": service.capacity.refusal() is None})
 
     async def metrics(_: Request) -> Response:

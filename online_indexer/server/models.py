@@ -22,12 +22,11 @@ class Models:
         self.options = options
         self.engine = Engine.of(options.settings)
         self.recogniser: Recogniser | None = None
-        if options.asr_model:
+        if options.words:
             from online_indexer.words import recogniser
 
             at_once = min(options.stream_limit, os.cpu_count() or 1)
-            self.recogniser = recogniser.Recogniser(options.asr_model, workers=max(1, at_once // options.workers))
-            self.recogniser.check_language(options.language)
+            self.recogniser = recogniser.Recogniser(options.words, workers=max(1, at_once // options.workers))
 
     def indexer(self, sample_rate: int, **chosen: Any) -> Indexer:
         """The server's own settings stand for those that are not `chosen`."""

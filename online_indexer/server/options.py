@@ -7,6 +7,7 @@ from urllib.parse import urlsplit
 
 from online_indexer.runtime.errors import IndexerError
 from online_indexer.runtime.settings import Settings
+from online_indexer.words import WordOptions
 
 TOKEN_VARIABLE, TWILIO_VARIABLE = "ONLINE_INDEXER_TOKEN", "TWILIO_AUTH_TOKEN"
 MAX_FRAME_BYTES = 8 << 20  # room for a snapshot in base64
@@ -24,8 +25,7 @@ class Options:
     hosts: tuple[str, ...] = ()  # names by which clients may call the server
     origins: tuple[str, ...] = ()  # of other sites' pages that may use it
     library: Path | None = None
-    asr_model: str | None = None  # None for no words
-    language: str | None = None
+    words: WordOptions | None = None
     max_streams: int | None = None
     max_load: float = 0.7  # the share of its core that a worker may promise
     max_upload: float = 500.0  # MB
@@ -53,7 +53,7 @@ class Options:
     @property
     def stream_limit(self) -> int:
         """For all workers together."""
-        each = TRANSCRIBED_STREAMS_PER_WORKER if self.asr_model else STREAMS_PER_WORKER
+        each = TRANSCRIBED_STREAMS_PER_WORKER if self.words else STREAMS_PER_WORKER
         return self.max_streams or each * self.workers
 
 

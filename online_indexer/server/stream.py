@@ -74,7 +74,7 @@ class Stream:
 
     def _use(self, indexer: Indexer) -> None:
         self.indexer = indexer
-        self._stream = streaming.Stream(indexer, self._models.recogniser, self._models.options.language)
+        self._stream = streaming.Stream(indexer, self._models.recogniser)
 
     async def _last_words(self, patience: float) -> list[Event]:
         words: list[Event] = []

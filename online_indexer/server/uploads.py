@@ -48,7 +48,7 @@ class Uploads:
         if (form := query.get("format", "json")) not in MEDIA_TYPES:
             raise Refusal(400, f"format must be json or rttm, not {form!r:.40}")
         job = {"settings": vars(settings), "form": form, "library": options.library}
-        job |= {"asr_model": options.asr_model, "language": options.language}
+        job["words"] = vars(options.words) if options.words else None
         return await self._answer(request, "diarize", job, options.max_upload, MEDIA_TYPES[form])
 
     async def report(self, request: Request) -> Response:
@@ -68,7 +68,8 @@ class Uploads:
                     work = self._run(kind, job | {"name": name}, file)
                     if (answer := await while_connected(request.receive, self._service.stopped, work)) is not None:
                         self._service.metrics.add("uploads")
-                        return Response(answer, media_type=media)
+                        headers, _, body = answer.partition(b"\n")
+                        return Response(body, headers=json.loads(headers), media_type=media)
             raise Refusal(503, "the server is stopping; try again later")  # or the client has gone
         finally:
             self._counts[kind] -= 1

@@ -23,7 +23,6 @@ class Decoder:
     """One stream's state. It has no thread: `add` audio, and `decode` when there is enough or no more."""
 
     def __init__(self, recogniser: Recogniser, language: str | None, beam: int) -> None:
-        recogniser.check_language(language)
         self._recogniser, self._language, self._beam = recogniser, language, beam
         self._samples = np.zeros(0, np.float32)
         self._evidence = np.zeros(0, np.float32)  # speech whose language is not settled

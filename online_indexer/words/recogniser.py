@@ -11,7 +11,8 @@ from online_indexer.events import Word
 from online_indexer.runtime.clock import RATE
 from online_indexer.runtime.errors import IndexerError
 from online_indexer.runtime.extras import import_extra
-from online_indexer.words import LIVE_MODEL
+from online_indexer.runtime.onnx import import_runtime
+from online_indexer.words import WordOptions
 
 PAD_SECONDS = 0.3  # kept on each side of speech
 PAUSE_SECONDS = 0.5  # the shortest silence that parts two stretches of speech
@@ -25,11 +26,13 @@ LEVEL, MAX_GAIN = 0.05, 100.0  # the RMS that quiet audio is raised towards, as 
 class Recogniser:
     """A loaded model. It holds nothing of any stream, so streams and threads may share it."""
 
-    def __init__(self, model: str | Path = LIVE_MODEL, threads: int = 1, workers: int = 1) -> None:
-        """`model` is a folder, a size or a hub name. `workers` calls run at once, each on `threads` (0 for up to 4)."""
-        os.environ["ORT_DISABLE_TELEMETRY"] = os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
+    def __init__(self, options: WordOptions, threads: int = 1, workers: int = 1) -> None:
+        """`workers` calls run at once, each on `threads` (0 for up to 4)."""
+        self.options, model = options, options.model
+        os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
+        import_runtime("words", "speech recognition")  # before faster-whisper can use it with its telemetry on
         self._library = import_extra("faster_whisper", "words", "speech recognition")
-        folder = self._folder(str(model))
+        folder = self._folder(model)
         try:
             if not (folder / "tokenizer.json").is_file():  # faster-whisper would fetch one unasked
                 raise FileNotFoundError(folder / "tokenizer.json")
@@ -48,8 +51,9 @@ class Recogniser:
         self._certainty = self._library.vad.VadOptions(
             threshold=0.9, min_speech_duration_ms=600, min_silence_duration_ms=100
         )
+        self._check_language(options.language)
 
-    def check_language(self, language: str | None) -> None:
+    def _check_language(self, language: str | None) -> None:
         if language is not None and language not in (known := self._model.supported_languages):
             raise IndexerError(
                 f"the model does not know the language {language}: give one of {' '.join(sorted(known))}"
@@ -77,6 +81,7 @@ class Recogniser:
             log_prob_threshold=None,  # only a loop is worth a second try
             no_speech_threshold=None,  # see _is_speech
             without_timestamps=True,
+            hotwords=self.options.vocabulary,
             word_timestamps=True,
             max_new_tokens=min(MAX_TOKENS, round(TOKENS_PER_SECOND * (1 + len(spliced) / RATE))),
         )

@@ -1,11 +1,9 @@
 """The words of a finished recording."""
 
-from collections.abc import Callable, Iterable
-from pathlib import Path
+from collections.abc import Iterable
 
 import numpy as np
 
-from online_indexer.audio.file import AudioFile
 from online_indexer.events import Word
 from online_indexer.frontend.routing import mixed
 from online_indexer.output.timeline import Timeline
@@ -16,33 +14,15 @@ from online_indexer.words.recogniser import Recogniser
 BEAM = 5
 
 
-def transcribe_recording(
-    path: Path | str,
-    timeline: Timeline,
-    recogniser: Recogniser,
-    language: str | None = None,
-    progress: Callable[[float], None] = lambda seconds: None,
-    channel: int | None = None,
+def transcribe_blocks(
+    blocks: Iterable[np.ndarray], sample_rate: int, timeline: Timeline, recogniser: Recogniser
 ) -> list[Word]:
     """The words of the speech that the timeline covers. Nothing in its gaps or after its end is decoded."""
-    with AudioFile(path, channel) as audio:
-        blocks = mixed(audio.blocks(seconds=1), audio.sample_rate)
-        return transcribe_blocks(blocks, timeline, recogniser, language, progress)
-
-
-def transcribe_blocks(
-    blocks: Iterable[np.ndarray],
-    timeline: Timeline,
-    recogniser: Recogniser,
-    language: str | None = None,
-    progress: Callable[[float], None] = lambda seconds: None,
-) -> list[Word]:
-    """As `transcribe_recording`, for blocks of 16 kHz mono samples."""
-    decoder = Decoder(recogniser, language, BEAM)
+    decoder = Decoder(recogniser, recogniser.options.language, BEAM)
     words: list[Word] = []
     position, wanted = 0, round(timeline.duration * RATE)
-    for block in blocks:
-        samples = block[: wanted - position].copy()
+    for block in mixed(blocks, sample_rate):
+        samples = block[: max(wanted - position, 0)].copy()
         for gap in timeline.gaps:
             first, last = (max(0, round(time * RATE) - position) for time in (gap.start, gap.end))
             samples[first:last] = 0
@@ -50,7 +30,6 @@ def transcribe_blocks(
         while decoder.full:
             words += decoder.decode()
             decoder.settle_language()
-            progress(decoder.end)
-        if (position := position + len(samples)) >= wanted:
+        if (position := position + len(block)) > wanted + RATE:  # a file that ends here is read to its end
             break
     return words + decoder.flush()

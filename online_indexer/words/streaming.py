@@ -22,8 +22,8 @@ class StreamingTranscriber:
     A backlog is decoded in long windows, which cost little more than short ones, so the transcriber catches up.
     """
 
-    def __init__(self, recogniser: Recogniser, language: str | None = None) -> None:
-        self._decoder = Decoder(recogniser, language, beam=1)
+    def __init__(self, recogniser: Recogniser) -> None:
+        self._decoder = Decoder(recogniser, recogniser.options.language, beam=1)
         self._changed = Condition()
         self._queue: deque[np.ndarray | Gap] = deque()
         self._words: list[Word] = []

@@ -12,6 +12,7 @@ import pytest
 import soundfile
 
 from online_indexer import IndexerError, Library, diarize, read_log
+from online_indexer.batch.diarizing import TRUNCATED
 from online_indexer.batch.results import Places, places_in
 from online_indexer.output import exports
 from online_indexer.runtime.clock import RATE
@@ -132,6 +133,14 @@ def test_words_are_logged_and_printed(tmp_path):
     assert len(said) > 8
     assert events_in(tmp_path / "talk.jsonl", "transcript")[0]["source"] == "whisper-tiny"
     assert f"S1: {said[0]}" in command("diarize", talk, *words, "en").stdout
+
+
+def test_truncated_audio_is_reported_in_the_log_and_by_transcribe(tmp_path):
+    talk, log = save(tmp_path / "talk.wav", 0, 12), tmp_path / "talk.jsonl"
+    talk.write_bytes(talk.read_bytes()[: talk.stat().st_size // 4])
+    assert TRUNCATED in command("diarize", talk, "--log", log).stderr
+    assert events_in(log, "end")[0]["cut_short"] == TRUNCATED
+    assert TRUNCATED in command("transcribe", log, talk, "--asr-model", whisper_folder(), "--language", "en").stderr
 
 
 def test_a_terminal_shows_progress_and_a_file_that_is_cut_short(tmp_path):

@@ -21,6 +21,7 @@ from online_indexer.live.session import Session
 from online_indexer.output.log import read_log
 from online_indexer.runtime.bundled import bundled
 from online_indexer.streaming import Stream
+from online_indexer.words import WordOptions
 from tests.support.meetings import said, turn
 from tests.support.speech import command, events_in, excerpt, refusal
 from tests.support.whisper import whisper_folder
@@ -56,11 +57,10 @@ def test_bad_word_options_leave_no_files():
 class Gated:
     """A recogniser that hears one word in each window, once it is let."""
 
+    options = WordOptions("gated", "en")
+
     def __init__(self, error=None):
         self.let, self._error = threading.Event(), error
-
-    def check_language(self, language):
-        pass
 
     def speech(self, samples):
         return [(0, len(samples) / 16_000)]
@@ -77,7 +77,7 @@ def run_with(recogniser, audio, patient=True):
     state, warnings = State("talk", "gmm", 1.0), []
     with AudioFile(excerpt(Path("empty.wav"), DEMO, seconds=0.1)) as file:
         source = Replay(file, None)
-        with Outputs(Destinations(Path("log")), source) as outputs, Stream(Indexer(), recogniser, "en") as stream:
+        with Outputs(Destinations(Path("log")), source) as outputs, Stream(Indexer(), recogniser) as stream:
             session = Session(stream, source, outputs, state, warnings.append)
             for each in audio:
                 session.step(each)

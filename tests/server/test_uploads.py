@@ -3,6 +3,7 @@ import os
 from pathlib import Path
 
 from online_indexer import diarize
+from online_indexer.batch.diarizing import TRUNCATED
 from online_indexer.output import exports
 from tests.server.serving import serving, streamed
 from tests.support.speech import discussion, ffmpeg, until
@@ -29,6 +30,14 @@ def test_a_file_gives_what_diarize_gives_while_a_stream_runs(server, shared, tmp
     ffmpeg("-i", path, "-t", 12, packed := tmp_path / "talk.m4a")
     answer = server.request("/v1/diarize?format=rttm&speakers=1", *form("my talk.m4a", packed.read_bytes()))
     assert answer.text == exports.rttm(diarize(packed, speakers=1), "my talk")
+
+
+def test_a_truncated_upload_is_said_to_be_cut_short(server, shared, tmp_path):
+    content = discussion(shared, tmp_path / "talk.wav").read_bytes()[:200_000]
+    assert json.loads(server.request("/v1/diarize", content).text)["cut_short"] == TRUNCATED
+    with server.sent("/v1/diarize?format=rttm", content) as upload:
+        answer = upload.getresponse()
+        assert (answer.getheader("Audio-Cut-Short"), answer.read(8)) == (TRUNCATED, b"SPEAKER ")
 
 
 def test_bad_uploads_are_told_why(server):

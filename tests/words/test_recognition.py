@@ -10,6 +10,7 @@ import pytest
 import soundfile
 
 from online_indexer import Indexer
+from online_indexer.batch.diarizing import AudioInput, transcribe_recording
 from online_indexer.evaluation.rttm import read_rttm
 from online_indexer.events import End, Gap
 from online_indexer.output.log import read_log
@@ -18,10 +19,11 @@ from online_indexer.output.transcript import spoken_words
 from online_indexer.runtime.clock import RATE
 from online_indexer.runtime.errors import IndexerError
 from online_indexer.streaming import Stream
+from online_indexer.words import WordOptions
 from online_indexer.words.decoder import Decoder
 from online_indexer.words.recogniser import Recogniser
-from online_indexer.words.recording import transcribe_blocks, transcribe_recording
-from online_indexer.words.streaming import STEP_SECONDS, StreamingTranscriber
+from online_indexer.words.recording import transcribe_blocks
+from online_indexer.words.streaming import STEP_SECONDS
 from tests.support.meetings import START, assert_refused, turn, write_log
 from tests.support.speech import command
 from tests.support.whisper import whisper_folder
@@ -32,7 +34,7 @@ SENTENCES = json.loads(DEMO.with_suffix(".json").read_text())["segments"]
 
 @pytest.fixture(scope="module")
 def recogniser():
-    return Recogniser(whisper_folder())
+    return Recogniser(WordOptions(str(whisper_folder())))
 
 
 def speech(start, end):
@@ -60,22 +62,25 @@ def test_transcribe_refuses_what_it_cannot_use(recogniser, tmp_path):
     log = write_log(tmp_path / "a.jsonl", [START, End(600, 0, 0, 0)])
     assert_refused(command("transcribe", log, DEMO), "ends at 1:25 but the log at 10:00")
     with pytest.raises(IndexerError, match="not a faster-whisper model"):
-        Recogniser(tmp_path)
+        Recogniser(WordOptions(str(tmp_path)))
     with pytest.raises(IndexerError, match="there is no model"):
-        Recogniser(tmp_path / "missing")
+        Recogniser(WordOptions(str(tmp_path / "missing")))
     with pytest.raises(IndexerError, match="does not know the language English"):
-        StreamingTranscriber(recogniser, "English")
+        Recogniser(WordOptions(str(whisper_folder()), "English"))
 
 
 @pytest.mark.parametrize("name", ["music-piano", "music-jazz_guitar", "music-vibe-ace", "traffic-hum"])
 def test_music_and_hum_give_no_words_even_under_a_turn(recogniser, shared, name):
     timeline = Timeline([turn(1, 0, 30, "S1")])
-    assert transcribe_recording(shared / "audio" / "noise" / f"{name}.opus", timeline, recogniser) == []
+    assert (
+        transcribe_recording(AudioInput(shared / "audio" / "noise" / f"{name}.opus"), timeline, recogniser).events[1:]
+        == []
+    )
 
 
 def test_quiet_speech_is_heard_but_silence_and_gaps_are_not(recogniser):
     timeline = Timeline([Gap(43.1, 47.2, "paused"), End(52.2, 0, 0, 0)])
-    words = transcribe_blocks([np.zeros(40 * RATE, np.float32), speech(0, 20) / 100], timeline, recogniser, "en")
+    words = transcribe_blocks([np.zeros(40 * RATE, np.float32), speech(0, 20) / 100], RATE, timeline, recogniser)
     assert "".join(word.text for word in words).startswith(" Good morning")
     assert "Friday" in words[-1].text
     assert words[0].start > 40.3
@@ -100,7 +105,7 @@ def test_a_monologue_s_words_come_once_and_soon(recogniser):
 def test_streams_share_a_model_fall_behind_without_blocking_and_catch_up(recogniser, monkeypatch):
     gate, recognise = threading.Event(), recogniser.recognise
     monkeypatch.setattr(recogniser, "recognise", lambda *arguments: gate.wait(60) and recognise(*arguments))
-    with Stream(Indexer(), recogniser) as first, Stream(Indexer(), recogniser, "en") as second:
+    with Stream(Indexer(), recogniser) as first, Stream(Indexer(), recogniser) as second:
         events = [event for block in np.array_split(speech(0, 12.4), 100) for event in first.push(block)]
         events += second.push(speech(0, 3.1)) + second.skip(96.9, "paused") + second.push(speech(12.4, 14.3))
         assert not [event for event in events + first.finish() + second.finish() if event.type == "word"]
