@@ -122,9 +122,11 @@ class Transcript:
 class Edit:
     """A user's correction, which holds over whatever the machine said. `output.edits` makes valid ones.
 
-    name: `speaker` is called `name`. merge: `speaker` becomes `into`. assign: from `start` to `end`, the speech of
-    `speaker`, or of everyone, goes to `into`, who is new if there is a `name`. text: the words from `start` to `end`
-    become `text`. undo: the last edit that still holds is taken back.
+    name: `speaker` is called `name`.
+    merge: `speaker` becomes `into`.
+    assign: from `start` to `end`, the speech of `speaker`, or of everyone, goes to `into`, who is new with a `name`.
+    text: from `start` to `end`, the words of `speaker`, or of everyone, become `text`.
+    undo: the last correction that still holds is taken back.
     """
 
     type: Literal["edit"] = field(default="edit", init=False)
@@ -136,6 +138,7 @@ class Edit:
     end: float = 0.0
     text: str | None = None
     format: int = LOG_FORMAT  # the log's first line may be older
+    continues: bool = False  # it is one correction with the edit before it, as in a find-and-replace
 
 
 Event = Start | Label | Turn | Speaker | Gap | End | Word | Unrecognised | Transcript | Edit

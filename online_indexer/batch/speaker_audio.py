@@ -10,6 +10,7 @@ import soundfile
 
 from online_indexer.audio.file import AudioFile
 from online_indexer.batch.matching import check_recording
+from online_indexer.output.names import one_line
 from online_indexer.output.timeline import Timeline
 from online_indexer.runtime.errors import IndexerError
 
@@ -75,5 +76,5 @@ def _split(timeline: Timeline, audio: AudioFile, tracks: dict[str, soundfile.Sou
 
 def _stem(timeline: Timeline, speaker: str) -> str:
     """S2, or S2-Ada: the label keeps namesakes apart, and only what every file system takes is kept of the name."""
-    stem = "-".join(filter(None, [speaker, timeline.name_of(speaker)]))
+    stem = one_line("-".join(filter(None, [speaker, timeline.name_of(speaker)])))
     return re.sub(r'[<>:"/\\|?*.\s\x00-\x1f\x7f-\x9f\ud800-\udfff]+', "_", stem)[:LONGEST_STEM]

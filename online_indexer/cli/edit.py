@@ -1,18 +1,20 @@
 """`online-indexer edit`."""
 
 import re
+from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, BadParameter, Context, Option, Typer
 
+from online_indexer.cli.display import counted
 from online_indexer.events import Edit
 from online_indexer.output import edits
-from online_indexer.output.log import append_to_log, read_log
+from online_indexer.output.log import editing
 from online_indexer.output.text import printable
 from online_indexer.output.timeline import Timeline
 
-edit = Typer(name="edit", subcommand_metavar="name|merge|assign|text|undo ...")
+edit = Typer(name="edit", subcommand_metavar="name|merge|assign|text|replace|undo ...")
 
 
 def seconds(time: str) -> float:
@@ -35,15 +37,13 @@ def _log(context: Context, log: Annotated[Path, Argument(metavar="LOG", help="A 
 @edit.command()
 def name(context: Context, speaker: Who, name: Annotated[str, Argument(metavar="NAME")]) -> None:
     """Name a speaker. Giving two speakers one name merges them."""
-    timeline = read_log(context.obj)
-    _make(context.obj, timeline, edits.name(timeline, speaker, name))
+    _make(context.obj, lambda timeline: edits.name(timeline, speaker, name))
 
 
 @edit.command()
 def merge(context: Context, speaker: Who, into: Annotated[str, Argument(metavar="INTO", help="Who stays.")]) -> None:
     """Make two speakers one: SPEAKER becomes INTO."""
-    timeline = read_log(context.obj)
-    _make(context.obj, timeline, edits.merge(timeline, speaker, into))
+    _make(context.obj, lambda timeline: edits.merge(timeline, speaker, into))
 
 
 @edit.command()
@@ -56,27 +56,48 @@ def assign(
     new: Annotated[bool, Option("--new", help="SPEAKER is the name of someone who is not in the log yet.")] = False,
 ) -> None:
     """Give the speech and the words from START to END to a speaker."""
-    timeline = read_log(context.obj)
-    _make(context.obj, timeline, edits.assign(timeline, start, end, speaker, only, new))
+    _make(context.obj, lambda timeline: edits.assign(timeline, start, end, speaker, only, new))
 
 
 @edit.command()
-def text(context: Context, start: From, end: To, text: Annotated[str, Argument(metavar="TEXT")]) -> None:
-    """Replace the words from START to END."""
-    timeline = read_log(context.obj)
-    _make(context.obj, timeline, edits.text(timeline, start, end, text))
+def text(
+    context: Context,
+    start: From,
+    end: To,
+    text: Annotated[str, Argument(metavar="TEXT")],
+    only: Annotated[str | None, Option("--speaker", metavar="SPEAKER", help="Only this speaker's words.")] = None,
+) -> None:
+    """Replace the words from START to END, or type words into speech that has none."""
+    _make(context.obj, lambda timeline: edits.text(timeline, start, end, text, only))
+
+
+@edit.command()
+def replace(
+    context: Context,
+    old: Annotated[str, Argument(metavar="OLD", help="A word or a phrase. Only whole words match.")],
+    new: Annotated[str, Argument(metavar="NEW")],
+    match_case: Annotated[bool, Option("--match-case", help="Tell capitals from small letters.")] = False,
+) -> None:
+    """Replace a word or a phrase everywhere. One undo takes it all back."""
+    with editing(context.obj) as (timeline, append):
+        made, matches = edits.replace(timeline, old, new, match_case)
+        append(made)
+    print(printable(f'Replaced "{old}" with "{new}" in {counted(matches, "place")}'))
 
 
 @edit.command()
 def undo(context: Context) -> None:
-    """Take back the last edit that still holds."""
-    timeline = read_log(context.obj)
-    _make(context.obj, timeline, edits.undo(timeline))
+    """Take back the last correction that still holds."""
+    with editing(context.obj) as (timeline, append):
+        append([edits.undo(timeline)])
+    first, *more = timeline.last_correction
+    print(printable(f"Undone: {_described(first)}{f', and {len(more):,} more like it' if more else ''}"))
 
 
-def _make(log: Path, timeline: Timeline, edit: Edit) -> None:
-    append_to_log(log, [edit])
-    print(printable(f"Undone: {_described(timeline.edits[-1])}" if edit.action == "undo" else _described(edit)))
+def _make(log: Path, make: Callable[[Timeline], Edit]) -> None:
+    with editing(log) as (timeline, append):
+        append([edit := make(timeline)])
+    print(printable(_described(edit)))
 
 
 def _described(edit: Edit) -> str:
@@ -85,5 +106,5 @@ def _described(edit: Edit) -> str:
         "name": f"{edit.speaker} is {edit.name}",
         "merge": f"{edit.speaker} is merged into {edit.into}",
         "assign": f"{stretch}, the speaker is {edit.into}",
-        "text": f'{stretch}, the words are "{edit.text}"',
+        "text": f'{stretch}, the words{f" of {edit.speaker}" if edit.speaker else ""} are "{edit.text}"',
     }[edit.action]

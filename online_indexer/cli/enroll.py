@@ -96,15 +96,15 @@ def enroll(
 def _name_in_log(log: Path, speaker: str, name: str) -> None:
     """As `edit LOG name` does. The enrolment stands even if the log cannot be added to."""
     from online_indexer.output import edits
-    from online_indexer.output.log import append_to_log, read_log
+    from online_indexer.output.log import editing
 
     try:
-        edit = edits.name(timeline := read_log(log), speaker, name)
-        if edit.into or timeline.name_of(edit.speaker or "") != name:
-            append_to_log(log, [edit])
-            print(
-                printable(f"In {log}, {edit.speaker} is now {name}{f', merged into {edit.into}' if edit.into else ''}")
-            )
+        with editing(log) as (timeline, append):
+            edit = edits.name(timeline, speaker, name)
+            if not edit.into and timeline.name_of(edit.speaker or "") == name:
+                return
+            append([edit])
+        print(printable(f"In {log}, {edit.speaker} is now {name}{f', merged into {edit.into}' if edit.into else ''}"))
     except IndexerError as error:
         note(f"{name} is not named in the log: {error}")
 

@@ -3,10 +3,9 @@
 import json
 import math
 import os
-import sys
 import time
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import ExitStack
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any, Self
@@ -15,6 +14,7 @@ from online_indexer.engine import Engine
 from online_indexer.events import Start
 from online_indexer.indexer import Indexer
 from online_indexer.live.continuation import Continuation
+from online_indexer.output.locks import run_lock
 from online_indexer.output.log import read_log
 from online_indexer.pipeline.snapshot import IncompatibleSnapshot
 from online_indexer.runtime import files
@@ -36,7 +36,8 @@ class Checkpoint:
         self.resumed: Continuation | None = None
         self.notice: str | None = None  # what the user must be told about the resumption
         self._log = log
-        self._held: int | None = None  # the log's descriptor, which bears the lock
+        self._held: int | None = None  # the log's descriptor, once it is locked
+        self._closing = ExitStack()
         self._saved_at, self._heard = -math.inf, 0
         self._writer = ThreadPoolExecutor(max_workers=1)  # a slow disk delays no label
         self._writing: Future[None] | None = None
@@ -46,8 +47,7 @@ class Checkpoint:
 
     def __exit__(self, *_: object) -> None:
         self._writer.shutdown()
-        if self._held is not None:
-            os.close(self._held)
+        self._closing.close()
 
     def begin(self, indexer: Indexer) -> Continuation:
         if self.path.exists():
@@ -141,16 +141,11 @@ class Checkpoint:
 
     def _hold_log(self) -> None:
         """Two runs must not write one log."""
-        try:
-            if self._held is None:
-                self._held = os.open(self._log, os.O_WRONLY | os.O_APPEND)
-        except OSError as error:
-            raise IndexerError(f"cannot add to {self._log} ({error.strerror}): check the path") from error
-        if sys.platform != "win32":
-            import fcntl
-
-            with suppress(OSError):  # not every file system has locks
-                try:
-                    fcntl.flock(self._held, fcntl.LOCK_EX | fcntl.LOCK_NB)
-                except BlockingIOError:
-                    raise IndexerError(f"another run is still writing {self._log}: stop it first") from None
+        if self._held is None:
+            try:
+                descriptor = os.open(self._log, os.O_WRONLY | os.O_APPEND)
+            except OSError as error:
+                raise IndexerError(f"cannot add to {self._log} ({error.strerror}): check the path") from error
+            self._closing.callback(os.close, descriptor)
+            self._closing.enter_context(run_lock(self._log))
+            self._held = descriptor

@@ -1,15 +1,18 @@
 """Minutes, in Markdown and for Word: the date, who took part, and what each said when."""
 
 import io
+import math
 import re
 from datetime import UTC, datetime
 from typing import NamedTuple
 
+from online_indexer.events import Turn
 from online_indexer.output.names import called, distinct_names, one_line
 from online_indexer.output.text import clock
 from online_indexer.output.timeline import Timeline
 from online_indexer.output.transcript import paragraphs, spoken_words, text_of
 from online_indexer.output.turns import joined
+from online_indexer.output.unrecognised import NOT_RECOGNISED, Omission, omissions
 from online_indexer.runtime.extras import import_extra
 
 _COLUMNS = ("Participant", "Share", "Talk time", "Turns")
@@ -19,18 +22,23 @@ _MARKUP = re.compile(r"[\\`*_\[\]|~#$]")
 class _Paragraph(NamedTuple):
     name: str
     time: str
-    text: str
+    text: str  # empty in a log without words
+    missing: bool = False  # whether the text only says that the speech was not recognised
 
 
 def markdown(timeline: Timeline, title: str) -> str:
     rows = [_COLUMNS, ("---", "---:", "---:", "---:"), *(map(_escaped, row) for row in _participants(timeline))]
+    preamble, heading, body = _contents(timeline)
     blocks = [
         f"# {_escaped(one_line(title))}",
-        *map(_escaped, _preamble(timeline)),
+        *map(_escaped, preamble),
         "## Participants",
         "\n".join(f"| {' | '.join(row)} |" for row in rows),
-        "## Transcript" if timeline.words else "## Turns",
-        *(f"**{_escaped(name)}** ({time})  \n{_escaped(text)}".rstrip() for name, time, text in _paragraphs(timeline)),
+        f"## {heading}",
+        *(
+            f"**{_escaped(name)}** ({time})  \n{f'*{text}*' if missing else _escaped(text)}".rstrip()
+            for name, time, text, missing in body
+        ),
     ]
     return "\n\n".join(blocks) + "\n"
 
@@ -41,18 +49,21 @@ def docx(timeline: Timeline, title: str) -> bytes:
     properties.title, properties.author, properties.comments = one_line(title), "", ""
     properties.created = properties.modified = datetime.now(UTC)
     document.add_heading(one_line(title), 0)
-    for line in _preamble(timeline):
+    preamble, heading, body = _contents(timeline)
+    for line in preamble:
         document.add_paragraph(line)
     document.add_heading("Participants")
     table = document.add_table(0, len(_COLUMNS), "Light List Accent 1")
     for row in [_COLUMNS, *_participants(timeline)]:
         for cell, text in zip(table.add_row().cells, row, strict=True):
             cell.text = text
-    document.add_heading("Transcript" if timeline.words else "Turns")
-    for name, time, text in _paragraphs(timeline):
+    document.add_heading(heading)
+    for name, time, text, missing in body:
         paragraph = document.add_paragraph()
         paragraph.add_run(name).bold = True
-        paragraph.add_run(f" ({time})\n{text}".rstrip())
+        paragraph.add_run(f" ({time})")
+        if text:
+            paragraph.add_run(f"\n{text}").italic = missing or None
     document.save(content := io.BytesIO())
     return content.getvalue()
 
@@ -101,14 +112,25 @@ def _participants(timeline: Timeline) -> list[tuple[str, ...]]:
     ]
 
 
-def _paragraphs(timeline: Timeline) -> list[_Paragraph]:
-    names = distinct_names(timeline)
-    if not timeline.words:
-        return [_Paragraph(names[t.speaker], f"{clock(t.start)} to {clock(t.end)}", "") for t in joined(timeline.turns)]
-    return [
-        _Paragraph(called(words[0].speaker, names), clock(words[0].start), text_of(words))
-        for words in paragraphs(spoken_words(timeline))
+def _contents(timeline: Timeline) -> tuple[list[str], str, list[_Paragraph]]:
+    """The preamble, and the heading and the paragraphs of the body."""
+    names, words, preamble = distinct_names(timeline), spoken_words(timeline), _preamble(timeline)
+    missing = omissions(timeline, words)
+    if not (words or missing):
+        return preamble, "Turns", [_Paragraph(names[t.speaker], _from_to(t), "") for t in joined(timeline.turns)]
+    if missing:
+        seconds = math.ceil(sum(each.end - each.start for each in missing))
+        preamble.append(f"Speech that was not recognised: {clock(seconds)}. The transcript marks it.")
+    timed = [
+        (said[0].start, _Paragraph(called(said[0].speaker, names), clock(said[0].start), text_of(said)))
+        for said in paragraphs(words, missing)
     ]
+    timed += [(e.start, _Paragraph(called(e.speaker, names), _from_to(e), NOT_RECOGNISED, True)) for e in missing]
+    return preamble, "Transcript", [paragraph for _, paragraph in sorted(timed, key=lambda pair: pair[0])]
+
+
+def _from_to(stretch: Turn | Omission) -> str:
+    return f"{clock(stretch.start)} to {clock(stretch.end)}"
 
 
 def _escaped(text: str) -> str:

@@ -14,10 +14,12 @@ UNKNOWN = "Unknown"  # who said words that are far from every turn
 
 # White space, control characters, and code points that UTF-8 or XML cannot hold.
 _BREAKS = re.compile(r"[\s\x00-\x1f\x7f-\x9f\ud800-\udfff\ufeff\ufffe\uffff]+")
+# Invisible characters that change the direction of the text around them, and can disguise a name or a file's suffix.
+_BIDI_CONTROLS = re.compile(r"[\u061c\u200e\u200f\u202a-\u202e\u2066-\u2069]")
 
 
 def one_line(text: str) -> str:
-    return _BREAKS.sub(" ", text).strip()
+    return _BREAKS.sub(" ", _BIDI_CONTROLS.sub("", text)).strip()
 
 
 def distinct_names(timeline: "Timeline", spell: Callable[[str], str] = one_line) -> dict[str, str]:

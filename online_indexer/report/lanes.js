@@ -10,12 +10,13 @@ const [view, track, playhead] = ["view", "track", "playhead"].map(byId);
 const duration = Math.max(data.duration, 1);
 const placed = (stretch) => `--start:${stretch.start};--end:${stretch.end}`;
 const turnAt = new WeakMap(); // by its button
+const lanes = new Map(); // by speaker: the lane's element, the name in its titles, and its buttons by their turns
 let zoom = 1;
 
 function drawTrack() {
   track.style.setProperty("--duration", duration);
-  for (const gap of data.gaps) {
-    track.append(element("div", { class: "gap", style: placed(gap), title: `${fromTo(gap)}: ${gap.reason}` }));
+  for (const gap of timeline.gaps) {
+    playhead.before(element("div", { class: "gap", style: placed(gap), title: `${fromTo(gap)}: ${gap.reason}` }));
   }
   fill(byId("printed-axis"), ticks(PRINTED_WIDTH, 0, PRINTED_WIDTH));
 }
@@ -24,17 +25,31 @@ function drawLanes() {
   const people = [...meeting.people.values()];
   byId("timeline").style.setProperty("--rows", people.length + 1);
   fill(byId("names"), people.map((person) => element("div", {}, who(person.speaker))));
-  for (const lane of track.querySelectorAll(".lane")) lane.remove();
+  for (const [speaker, lane] of lanes) if (!meeting.people.has(speaker) && lanes.delete(speaker)) lane.element.remove();
+  let previous = playhead;
   for (const person of people) {
-    const lane = element("div", { class: "lane", style: colour(person.speaker) });
-    for (const turn of person.turns) {
-      const attributes = { class: "turn", id: `turn-${turn.id}`, tabindex: -1, style: placed(turn) };
-      turn.button = lane.appendChild(element("button", { ...attributes, title: describe(turn) }));
-      turnAt.set(turn.button, turn);
+    if (!lanes.has(person.speaker)) {
+      lanes.set(person.speaker, { element: element("div", { class: "lane", style: colour(person.speaker) }), buttons: new Map() });
+      previous.after(lanes.get(person.speaker).element);
     }
-    track.append(lane);
+    drawLane(lanes.get(person.speaker), person);
+    previous = lanes.get(person.speaker).element;
   }
-  meeting.turns[0]?.button.setAttribute("tabindex", 0);
+  if (!track.querySelector('[tabindex="0"]')) meeting.turns[0]?.button.setAttribute("tabindex", 0);
+}
+
+// An edit redraws only the turns that it changes.
+function drawLane(lane, { name, turns }) {
+  const [before, renamed] = [lane.buttons, lane.name !== name];
+  Object.assign(lane, { name, buttons: new Map() });
+  for (const turn of turns) {
+    const key = `${turn.id} ${turn.start} ${turn.end}`;
+    turn.button = before.get(key) ?? element("button", { class: "turn", id: `turn-${turn.id}`, tabindex: -1, style: placed(turn) });
+    if (renamed || !before.has(key)) turn.button.title = describe(turn);
+    lane.buttons.set(key, turn.button);
+    turnAt.set(turn.button, turn);
+  }
+  arrange(lane.element, [...lane.buttons.values()]);
 }
 
 // The ticks between two pixels of a track that is `width` pixels wide.
@@ -62,12 +77,15 @@ function zoomBy(factor, time) {
   drawAxis();
 }
 
-function markTurn(turn) {
+// If the chosen stretch is only a part of the turn, only that part is outlined.
+function markTurn(turn, stretch) {
   track.querySelector("[aria-current]")?.removeAttribute("aria-current");
+  track.querySelector("#part")?.remove();
   if (!turn) return;
   track.querySelector('[tabindex="0"]').tabIndex = -1;
   turn.button.tabIndex = 0;
-  turn.button.setAttribute("aria-current", "true");
+  if (length(stretch) >= length(turn)) turn.button.setAttribute("aria-current", "true");
+  else turn.button.after(element("div", { id: "part", style: placed(stretch) }));
 }
 
 function movePlayhead(time, follow) {

@@ -1,52 +1,6 @@
-// What the reader has chosen, and the keys and clicks that choose and act.
+// The keys and clicks that choose and act.
 
-let chosen = null; // a stretch and its speaker, with either its `turn` or the places `anchor` and `head` of its words
 const doubted = new Set(); // the times of the turns that "Next doubt" has been to
-
-function chosenPlaces() {
-  if (!chosen) return [];
-  if (!chosen.turn) return placesFrom(Math.min(chosen.anchor, chosen.head), Math.max(chosen.anchor, chosen.head));
-  const near = placesFrom(wordFrom(chosen.start), Math.min(wordFrom(chosen.end), meeting.words.length - 1));
-  return near.filter((place) => meeting.words[place].speaker === chosen.speaker && within(meeting.words[place], chosen));
-}
-
-// A turn's words include any that someone else says among them, as a correction replaces a whole stretch.
-function chosenWords() {
-  const places = chosenPlaces();
-  return places.length ? meeting.words.slice(places[0], places.at(-1) + 1) : [];
-}
-
-function choose(choice) {
-  chosen = choice;
-  markTurn(chosen?.turn);
-  markWords("picked", chosenPlaces());
-  updateTools();
-}
-
-function chooseTurn(turn) {
-  if (!turn) return;
-  choose({ ...turn, turn });
-  setCue(turn.start, turn.end);
-  turn.button.focus({ preventScroll: true });
-  turn.button.scrollIntoView({ block: "nearest", inline: "nearest" });
-  revealWord(wordFrom(turn.start));
-  say(describe(turn));
-}
-
-// One word plays on from there, and a selection plays to its end.
-function chooseWords(anchor, head = anchor) {
-  const [first, last] = [Math.min(anchor, head), Math.max(anchor, head)].map((place) => meeting.words[place]);
-  if (!first || !last) return;
-  choose({ start: first.start, end: last.end, speaker: first.speaker, anchor, head });
-  setCue(first.start, first === last ? Infinity : last.end);
-  const quoted = first === last ? textOf([first]) : `${Math.abs(head - anchor) + 1} words`;
-  say(`${called(first.speaker)}, ${clock(first.start)}: ${quoted}`);
-}
-
-function showWords(anchor, head = anchor) {
-  chooseWords(anchor, head);
-  revealWord(head);
-}
 
 function goTo(time) {
   const playing = !audio.paused;
@@ -77,28 +31,13 @@ function nextDoubt() {
   play();
 }
 
-function showHit(step) {
-  const hit = stepHit(step);
-  if (hit) showWords(...hit);
-}
-
-// After an edit, the same moment stays chosen.
-function redraw() {
-  const [before, focused] = [chosen, track.contains(document.activeElement)];
+function redraw(chooseAgain) {
   drawLanes();
   drawTables();
   drawTranscript();
   findHits();
-  choose(null);
-  if (before?.turn) {
-    const there = meeting.turns.filter((turn) => turn.start <= before.start && before.start < turn.end);
-    const turn = there.find((each) => each.id === before.id) ?? there.at(-1);
-    choose(turn ? { ...turn, turn } : null);
-    if (focused) turn?.button.focus({ preventScroll: true });
-  } else if (before) {
-    const places = meeting.words.flatMap((word, place) => (within(word, before) ? place : []));
-    chooseWords(places[0] ?? wordFrom(before.start), places.at(-1));
-  }
+  markUnsaved();
+  chooseAgain();
 }
 
 const BUTTONS = {
@@ -108,18 +47,25 @@ const BUTTONS = {
   merge: askMerge,
   assign: askAssign,
   correct: askText,
-  undo: () => commit(makeEdit("undo")),
+  undo,
+  redo,
   save: saveLog,
   "zoom-in": () => zoomBy(2, position),
   "zoom-out": () => zoomBy(0.5, position),
-  "next-hit": () => showHit(1),
-  "previous-hit": () => showHit(-1),
+  "next-hit": () => stepHit(1),
+  "previous-hit": () => stepHit(-1),
+  replace: () => showReplacing(!replacing()),
+  "replace-one": replaceOne,
+  "replace-all": () => replaceHits(hits),
 };
+// The id of the control that each key works. A capital stands for the letter with Shift.
 const KEYS = {
-  ...{ p: "play", n: "doubt", r: "rename", m: "merge", a: "assign", c: "correct", u: "undo", s: "save" },
-  ...{ "+": "zoom-in", "=": "zoom-in", "-": "zoom-out", t: "time", "/": "search" },
+  ...{ p: "play", n: "doubt", r: "rename", m: "merge", a: "assign", c: "correct", u: "undo", U: "redo", s: "save" },
+  ...{ "+": "zoom-in", "=": "zoom-in", "-": "zoom-out", t: "time", "/": "search", h: "replace" },
 };
-const CONTROL_KEYS = { z: "undo", s: "save" };
+const CONTROL_KEYS = { z: "undo", Z: "redo", y: "redo", s: "save", h: "replace" };
+const SPEED_KEYS = { "<": -1, ",": -1, ">": 1, ".": 1 };
+const KEY_PLACES = { Slash: "/", Comma: ",", Period: "." };
 const TURN_MOVES = {
   ArrowLeft: (turn) => meeting.turns[meeting.turns.indexOf(turn) - 1],
   ArrowRight: (turn) => meeting.turns[meeting.turns.indexOf(turn) + 1],
@@ -139,7 +85,7 @@ const WORD_MOVES = {
 };
 
 function moveInTranscript({ key, shiftKey }) {
-  const started = chosen && !chosen.turn;
+  const started = wordsAreChosen();
   const from = started ? chosen.head : Math.min(wordFrom(position), meeting.words.length - 1);
   const to = started || shiftKey || !key.startsWith("Arrow") ? WORD_MOVES[key](from, shiftKey) : from;
   getSelection().removeAllRanges();
@@ -152,22 +98,40 @@ function moveInTimeline({ key, target }) {
   chooseTurn(from || !key.startsWith("Arrow") ? TURN_MOVES[key](from) : next);
 }
 
-// Returns whether the key was used.
+// On a layout without Latin letters, a key counts as the one in its place on a US keyboard.
+function shortcutOf({ key, code }) {
+  return (/^[^ -~]+$/.test(key) ? (code.match(/^Key(.)$/)?.[1] ?? KEY_PLACES[code] ?? key) : key).toLowerCase();
+}
+
+// These return whether the key was used.
+function pressShortcut(event) {
+  const [key, table] = [shortcutOf(event), event.ctrlKey || event.metaKey ? CONTROL_KEYS : KEYS];
+  if (table === KEYS && key in SPEED_KEYS && data.sound) {
+    changeSpeed(SPEED_KEYS[key]);
+    return true;
+  }
+  const control = byId((event.shiftKey && table[key.toUpperCase()]) || table[key]);
+  if (!control || control.closest("[hidden]")) return false;
+  if (control.matches("input")) control.focus();
+  control[control.matches("input") ? "select" : "click"]();
+  return true;
+}
+
+function pressInField(event) {
+  const { key, target } = event;
+  if (event.ctrlKey || event.metaKey) return pressShortcut(event);
+  if ((key !== "Enter" && key !== "Escape") || event.isComposing) return false;
+  if (key === "Escape") (target === byId("time") ? view : transcript).focus();
+  else if (target === searchField) stepHit(event.shiftKey ? -1 : 1);
+  else if (target === replacementField) replaceOne();
+  else goToTyped(target.value.trim());
+  return true;
+}
+
 function press(event) {
   const { key, target } = event;
-  if (target.matches("input")) {
-    if ((key !== "Enter" && key !== "Escape") || event.isComposing) return false;
-    if (key === "Escape") (target === searchField ? transcript : view).focus();
-    else if (target === searchField) showHit(event.shiftKey ? -1 : 1);
-    else goToTyped(target.value.trim());
-    return true;
-  }
-  const control = byId((event.ctrlKey || event.metaKey ? CONTROL_KEYS : KEYS)[key.toLowerCase()]);
-  if (control && !control.closest("[hidden]")) {
-    if (control.matches("input")) control.focus();
-    control[control.matches("input") ? "select" : "click"]();
-    return true;
-  }
+  if (target.matches("input:not([type=checkbox])")) return pressInField(event);
+  if (pressShortcut(event)) return true;
   const sideways = key === "ArrowLeft" || key === "ArrowRight"; // the other keys also scroll the page
   if (event.ctrlKey || event.metaKey) return false;
   if (key === "Escape") audio.pause();
@@ -181,8 +145,12 @@ function press(event) {
 function click({ target, clientX, shiftKey }) {
   const turn = turnAt.get(target.matches("#longest a") ? byId(target.hash.slice(1)) : target);
   const paragraph = paragraphAt.get(target.closest("article"));
+  const omission = omissionAt.get(target.closest("article"));
   if (turn) {
     chooseTurn(turn);
+    play();
+  } else if (omission) {
+    chooseOmission(omission);
     play();
   } else if (track.contains(target)) {
     goTo(((clientX - track.getBoundingClientRect().left) / track.clientWidth) * data.duration);
@@ -210,14 +178,10 @@ document.addEventListener("selectionchange", () => {
 track.addEventListener("focusin", ({ target }) => {
   if (turnAt.has(target) && target.matches(":focus-visible") && !chosen) chooseTurn(turnAt.get(target));
 });
-searchField.addEventListener("input", () => {
-  findHits();
-  revealWord(hits[0]?.[0]);
-});
 view.addEventListener("scroll", drawAxis);
 window.addEventListener("resize", drawAxis);
 window.addEventListener("beforeprint", () => document.querySelector("details")?.setAttribute("open", ""));
 
+restore();
 drawTrack();
-redraw();
 drawAxis();

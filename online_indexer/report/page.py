@@ -1,94 +1,85 @@
 """The report's HTML: the meeting as data, and the scripts that draw, play and correct it."""
 
 import gzip
-import json
 from base64 import b64encode
 from collections.abc import Iterator
 from dataclasses import asdict
 from hashlib import sha256
 from html import escape
-from importlib.resources import files
 from string import Template
 
-from online_indexer.events import LOG_FORMAT
-from online_indexer.output import edits, transcript, turns
-from online_indexer.output.attribution import SENTENCE_END
+from online_indexer.events import Speaker
+from online_indexer.output import edits, transcript
 from online_indexer.output.minutes import caveats, date_of
-from online_indexer.output.names import UNKNOWN
+from online_indexer.output.names import one_line
 from online_indexer.output.origin import source_name, without_folders
 from online_indexer.output.text import clock
 from online_indexer.output.timeline import Timeline
+from online_indexer.report import scripts
 from online_indexer.report.soundtrack import Soundtrack
 
-SCRIPTS = ("meeting", "edits", "drawing", "lanes", "tables", "transcript", "search", "player", "editor", "page")
 GAPS_SHOWN = 5  # more are folded away
 
 
 def page(timeline: Timeline, title: str, log: bytes | None, soundtrack: Soundtrack | None = None) -> Iterator[str]:
     """Yield the page in parts. Given the `log` itself, it can correct it; otherwise it holds only what it shows."""
-    script = "\n".join(_asset(f"{name}.js") for name in SCRIPTS)
-    yield Template(_asset("page.html")).substitute(
+    script, title, log = scripts.script(), one_line(title), log and without_folders(log)
+    yield Template((scripts.HERE / "page.html").read_text(encoding="utf-8")).substitute(
         title=escape(title),
         origin=_origin(timeline),
         notices=_notices(timeline, soundtrack),
         sound="" if soundtrack else "hidden",
-        words="" if timeline.words else "hidden",
         editable="" if log else "hidden",
-        data=_data(timeline, title, bool(log), soundtrack),
-        style=_asset("page.css"),
+        data=_data(timeline, title, log, soundtrack),
+        style=scripts.style(),
         script=script,
         script_hash=b64encode(sha256(script.encode()).digest()).decode(),
     )
     for name, content in {
-        "log": log and gzip.compress(without_folders(log), mtime=0),
+        "log": log and gzip.compress(log, compresslevel=6, mtime=0),
         "soundtrack": soundtrack and soundtrack.mp3,
     }.items():
         if content:
             yield f'<script type="text/plain" id="{name}">{b64encode(content).decode()}</script>\n'
 
 
-def _asset(name: str) -> str:
-    return files(__package__).joinpath(name).read_text(encoding="utf-8")
-
-
-def _data(timeline: Timeline, title: str, editable: bool, soundtrack: Soundtrack | None) -> str:
+def _data(timeline: Timeline, title: str, log: bytes | None, soundtrack: Soundtrack | None) -> str:
     """What meeting.js starts from. To undo an edit, it needs the machine's answer."""
-    base = timeline.unedited() if editable else timeline
-    words = transcript.machine_words(timeline) if editable else transcript.spoken_words(timeline)
+    base = timeline.unedited() if log else timeline
+    words = transcript.machine_words(timeline) if log else transcript.spoken_words(timeline)
+    names = [Speaker(speaker, "named", base.name_of(speaker)) for speaker in base.totals]
     data = {
         "title": title,
+        "digest": log and sha256(log).hexdigest()[:32],  # the corrections of one log must not go to another
         "duration": timeline.duration,
         "sound": soundtrack.seconds if soundtrack else 0,
         "last": edits.last_moment(timeline),
         "whole": timeline.end is not None and not timeline.end.cut_short,
-        "gaps": [asdict(gap) for gap in timeline.gaps],
-        "names": [[speaker, base.name_of(speaker)] for speaker in base.totals],
-        "turns": [[turn.id, turn.start, turn.end, turn.speaker, turn.confidence] for turn in base.turns],
-        "words": [[*word[:4], word.turn and [word.turn.start, word.turn.end]] for word in words],
-        "edits": [asdict(edit) for edit in timeline.edits if editable],
-        "rules": {
-            "format": LOG_FORMAT,
-            "sentenceEnd": SENTENCE_END.pattern,
-            "unknown": UNKNOWN,
-            "abutting": turns.ABUTTING,
-            "paragraphPause": transcript.PARAGRAPH_PAUSE_SECONDS,
-            "paragraphLength": transcript.PARAGRAPH_SECONDS,
-            "maxName": edits.MAX_NAME,
-            "maxText": edits.MAX_TEXT,
-        },
+        "turns": [[t.id, t.start, t.end, t.speaker, t.confidence, t.channel] for t in base.turns],
+        "words": [[*w[:4], w.turn and [w.turn.start, w.turn.end], w.channel, int(w.typed)] for w in words],
+        "events": [
+            asdict(event)
+            for events in (names, timeline.gaps, timeline.unrecognised, timeline.edits if log else [])
+            for event in events
+        ],
     }
-    return json.dumps(data, separators=(",", ":")).replace("<", "\\u003c")
+    return scripts.inert_json(data)
 
 
 def _origin(timeline: Timeline) -> str:
     if not (start := timeline.start):
         return ""
     parts = (date_of(timeline), source_name(start.source, start.settings), f"{start.engine} engine")
-    return " · ".join(f"<bdi>{escape(part)}</bdi>" for part in parts if part)
+    return " · ".join(f"<bdi>{escape(one_line(part))}</bdi>" for part in parts if part)
 
 
 def _notices(timeline: Timeline, soundtrack: Soundtrack | None) -> str:
     notices = [escape(caveat) for caveat in caveats(timeline)]
+    if soundtrack and soundtrack.mismatch:
+        notices.append(
+            f"The recording may not be the one that this log was made of: it {escape(soundtrack.mismatch)}. "
+            "It was put into this report with --force."
+        )
     if soundtrack and soundtrack.goes_on:
         notices.append(f"The recording goes on after {clock(timeline.duration)}. The rest is not in this report.")
     if soundtrack and soundtrack.seconds < timeline.duration - 1:

@@ -4,6 +4,7 @@ const TAIL = 0.1; // seconds played after a turn, as MP3 delays the sound by nea
 const HANDS_OFF = 4000; // milliseconds for which the views stay where the reader has scrolled them
 
 const audio = document.querySelector("audio");
+const speedField = byId("speed");
 let cue = { start: 0, end: Infinity }; // what Play plays
 let position = 0; // where in it
 let scrolledAt = -Infinity;
@@ -28,6 +29,16 @@ function play() {
 
 const togglePlay = () => (audio.paused ? play() : audio.pause());
 
+function setSpeed() {
+  audio.defaultPlaybackRate = audio.playbackRate = Number(speedField.value); // loading the sound resets it to the default
+}
+
+function changeSpeed(step) {
+  speedField.selectedIndex = Math.min(Math.max(speedField.selectedIndex + step, 0), speedField.length - 1);
+  setSpeed();
+  say(`Speed: ${speedField.selectedOptions[0].text}`);
+}
+
 function follow() {
   if (audio.paused) return;
   position = audio.currentTime;
@@ -50,6 +61,7 @@ function animate() {
   if (!audio.paused) animation = requestAnimationFrame(animate);
 }
 
+speedField.addEventListener("change", setSpeed);
 audio.addEventListener("play", animate);
 audio.addEventListener("pause", animate);
 audio.addEventListener("ended", () => (position = cue.start));

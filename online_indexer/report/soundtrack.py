@@ -22,6 +22,7 @@ class Soundtrack(NamedTuple):
     mp3: bytes
     seconds: float
     goes_on: bool  # whether the recording is longer than the log
+    mismatch: str | None = None  # why it does not seem to be the log's, if the user insisted on it
 
 
 def check_length(seconds: float) -> None:

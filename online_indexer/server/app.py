@@ -14,6 +14,7 @@ from starlette.routing import Mount, Route, WebSocketRoute
 from starlette.staticfiles import StaticFiles
 from swagger_ui_bundle import swagger_ui_path
 
+from online_indexer.report.scripts import SHARED_FOLDER, rules_module
 from online_indexer.server.access import TWILIO_PATHS, Guard
 from online_indexer.server.listen import listen
 from online_indexer.server.service import Service
@@ -40,6 +41,9 @@ def make_app(service: Service) -> Starlette:
 
     async def live_page(_: Request) -> Response:
         return FileResponse(HERE / "page" / "index.html")
+
+    async def rules(_: Request) -> Response:
+        return Response(rules_module(), media_type="text/javascript")
 
     async def docs(_: Request) -> Response:
         return FileResponse(HERE / "page" / "docs.html")
@@ -71,6 +75,8 @@ def make_app(service: Service) -> Starlette:
         Route("/", live_page),
         Route("/docs", docs),
         Route("/openapi.json", openapi),
+        Route("/page/web/rules.js", rules),
+        Mount("/page/web", StaticFiles(directory=SHARED_FOLDER)),
         Mount("/page", StaticFiles(directory=HERE / "page")),
         Mount("/swagger", StaticFiles(directory=swagger_ui_path)),
     ]

@@ -68,9 +68,3 @@ def test_a_stopped_runs_recording_is_known_by_its_whole_length_under_any_name(ta
         check_recording(talk.with_stem("ami_ES2002a_0120"), Timeline([start, unsure[0]]))
     with pytest.raises(IndexerError, match=r"is longer than the log.*insist with --force"):
         check_recording(talk, Timeline([START, *unsure]), force=False)
-
-
-def test_a_command_can_insist(talk, make):
-    events = [START, turn(1, 0, 15, "S1"), End(15, 15, 1, 1)]
-    assert "--force" in make(events, "--audio", talk).stderr
-    assert make(events, "--audio", talk, "--force").returncode == 0

@@ -118,8 +118,8 @@ def test_speaker_lines_typed_after_the_end_are_edits(tmp_path):
     files.append(log, '{"type": "speaker", "speaker": "S3", "state": "named", "name": "Cy"}')
     files.append(log, '{"type": "speaker", "speaker": "S3", "state": "merged", "into": "S1"}')
     assert spans(read_log(log))[2:4] == [(12, 15, "Cy"), (16, 21, "Cy")]
-    files.append(log, '{"type": "edit", "action": "name", "speaker": "S3", "name": "Di"}')
-    with pytest.raises(IndexerError, match=r"line \d+: the log has no speaker S3"):
+    files.append(log, '{"type": "edit", "action": "name", "speaker": "S7", "name": "Di"}')
+    with pytest.raises(IndexerError, match=r"line \d+: the log has no speaker S7"):
         read_log(log)
 
 

@@ -13,7 +13,8 @@ import pytest
 from online_indexer.output.log import to_line
 from online_indexer.output.origin import start_event, without_folders
 from online_indexer.runtime.settings import Settings
-from tests.support.meetings import START, TALK
+from tests.support.meetings import START, TALK, write_log
+from tests.support.speech import command
 
 NOW = datetime(2026, 3, 2, tzinfo=UTC)
 
@@ -27,9 +28,10 @@ def test_a_new_log_has_file_names_and_a_whole_device_name():
 
 
 @pytest.mark.parametrize("folder", ["/home/zoe/", "C:\\Users\\zoe\\"])
-def test_an_older_logs_folders_stay_out_of_its_report(make, tmp_path, folder):
+def test_an_older_logs_folders_stay_out_of_its_report(tmp_path, folder):
     start = replace(START, source=f"{folder}talk.wav", settings={"model": f"{folder}own.npz", "latency": 1.0})
-    assert make([start, *TALK[1:]]).returncode == 0
+    log = write_log(tmp_path / "a.jsonl", [start, *TALK[1:]])
+    assert command("report", log, tmp_path / "a.html").returncode == 0
     page = (tmp_path / "a.html").read_text()
     bare = replace(start, source="talk.wav", settings={"model": "own.npz", "latency": 1.0})
     assert not re.search(r"zoe[/\\]", page.partition('id="log"')[0])

@@ -41,11 +41,6 @@ def test_someone_whom_an_edit_added_to_a_running_log_stays_apart_from_the_next_n
     assert distinct_names(timeline) == {"S1": "S1", "S2": "S2", "S3": "S3", "S4": "Cy"}
 
 
-def test_the_report_agrees(show):
-    page = show([*BEFORE, Edit("name", "S1", name="Bo"), ADA, MERGED, *AFTER])
-    assert page.locator("article .who").all_text_contents() == ["Bo", "S2"]
-
-
 def test_the_dashboard_shows_the_newcomer_from_their_first_guess():
     state = State("talk", "gmm", 1.0)
     state.apply([*BEFORE, Label(5, 9, "S2", False), Speaker("S2", "named", "Ada"), MERGED, Label(15, 16, "S2", True)])

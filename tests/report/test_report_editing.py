@@ -10,6 +10,7 @@ from online_indexer.output.names import called, distinct_names
 from online_indexer.output.timeline import Timeline
 from online_indexer.output.transcript import paragraphs, spoken_words, text_of
 from online_indexer.output.turns import joined
+from tests.output.test_reused_labels import ADA, AFTER, BEFORE, MERGED
 from tests.support.meetings import TALK, long_meeting, said, turn
 from tests.support.recordings import recording_of
 from tests.support.speech import command
@@ -159,3 +160,8 @@ def test_a_read_only_page_holds_nothing_that_was_corrected_away(show):
     assert script(page)[3] == "S3: Withdrawn."
     assert "wants" not in page.content()
     expect(page.locator("#dialog")).to_be_hidden()
+
+
+def test_a_newcomer_who_gets_a_merged_label_inherits_no_name(show):
+    page = show([*BEFORE, Edit("name", "S1", name="Bo"), ADA, MERGED, *AFTER])
+    assert page.locator("article .who").all_text_contents() == ["Bo", "S2"]

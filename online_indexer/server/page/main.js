@@ -4,6 +4,7 @@ import { capture } from "./capture.js";
 import { Link } from "./link.js";
 import { Meeting } from "./meeting.js";
 import { View, byId } from "./view.js";
+import { download } from "./web/download.js";
 
 const SILENT_SECONDS = 5;
 const LISTENING = "Listening.";
@@ -31,11 +32,11 @@ async function request(path, options = {}) {
 async function checkServer() {
   const status = await (await request("v1/status")).json();
   byId("unlock").hidden = true;
-  byId("words").hidden = !status.words && !run?.meeting.words.length;
+  byId("words").hidden = !status.words && !run?.meeting.timeline.words.length;
   if (!status.accepting) throw new Error("The server is full. Try again in a while.");
 }
 
-const unsaved = () => Boolean(run?.sound || (run?.meeting.turns.size && run.saved !== run.meeting.log()));
+const unsaved = () => Boolean(run?.sound || (run?.meeting.timeline.speakers.length && run.saved !== run.meeting.log()));
 
 async function start(sources) {
   if (unsaved() && !confirm("Start again, and discard what was heard? It has not been downloaded.")) return;
@@ -101,24 +102,16 @@ function follow(state, cause) {
 
 const draw = () => run?.view.draw(run.link.seconds, Boolean(run.sound));
 
-function download(content, suffix) {
-  const link = document.createElement("a");
-  link.href = URL.createObjectURL(new Blob([content], { type: "application/octet-stream" }));
-  link.download = `${title()}.${suffix}`;
-  link.click();
-  setTimeout(() => URL.revokeObjectURL(link.href), 60_000);
-}
-
 const title = () => `meeting-${run.meeting.start.started_at.slice(0, 16).replace("T", "-").replace(":", "")}`;
 
 function saveLog() {
-  download((run.saved = run.meeting.log()), "jsonl");
+  download([(run.saved = run.meeting.log())], `${title()}.jsonl`);
 }
 
 async function saveReport() {
   const [log, body] = [run.meeting.log(), new FormData()];
   body.append("file", new Blob([log]), `${title()}.jsonl`);
-  download(await (await request("v1/report", { method: "POST", body })).blob(), "html");
+  download([await (await request("v1/report", { method: "POST", body })).blob()], `${title()}.html`);
   run.saved = log;
 }
 

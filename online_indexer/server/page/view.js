@@ -1,6 +1,9 @@
 // Draws a meeting. Names and words only ever become text nodes.
 
-const COLOURS = ["#3b7ddd", "#ee8a2b", "#1fa588", "#d6527c", "#8a68d6", "#c9a912", "#35b2d6", "#a8694a", "#79ad38"];
+import { captions } from "./captions.js";
+import { clock, total } from "./web/clock.js";
+import { colourOf } from "./web/palette.js";
+
 const WINDOW_SECONDS = 60; // that the lanes show while the sound goes on
 const SPEAKING_SECONDS = 0.75; // past the latency, for which a speaker stays lit
 const CAPTION_WORDS = 300;
@@ -8,18 +11,6 @@ const CAPTION_WORDS = 300;
 export const byId = (id) => document.getElementById(id);
 
 const make = (tag, properties = {}) => Object.assign(document.createElement(tag), properties);
-const total = (stretches) => stretches.reduce((sum, { start, end }) => sum + end - start, 0);
-
-function colour(speaker) {
-  const place = speaker?.slice(1) - 1;
-  return speaker ? (COLOURS[place] ?? `oklch(0.6 0.14 ${(place * 137.5) % 360})`) : "#7d8799";
-}
-
-function clock(time) {
-  const two = (number) => String(Math.floor(number)).padStart(2, "0");
-  const minutes = time < 3600 ? Math.floor(time / 60) : `${Math.floor(time / 3600)}:${two((time / 60) % 60)}`;
-  return `${minutes}:${two(time % 60)}`;
-}
 
 export class View {
   #rows = new Map();
@@ -36,6 +27,7 @@ export class View {
   draw(now = this.#now, live = this.#live) {
     [this.#now, this.#live] = [now, live];
     const lanes = this.meeting.lanes();
+    const names = this.meeting.names(lanes);
     const from = live ? Math.max(0, now - WINDOW_SECONDS) : 0;
     const span = live ? WINDOW_SECONDS : Math.max(1, now);
     const talk = total([...lanes.values()].flat()) || 1;
@@ -43,12 +35,14 @@ export class View {
     for (const [speaker, row] of this.#rows) if (!lanes.has(speaker) && this.#rows.delete(speaker)) row.remove();
     for (const [speaker, stretches] of lanes) {
       const row = this.#rows.get(speaker) ?? this.#addRow(speaker);
-      row.classList.toggle("speaking", live && stretches.some(({ end }) => end > recently));
-      this.#write(row.querySelector("bdi"), this.meeting.nameOf(speaker));
+      const speaking = live && stretches.some(({ end }) => end > recently);
+      row.classList.toggle("speaking", speaking);
+      row.classList.toggle("doubtful", speaking && Boolean(stretches.at(-1).provisional));
+      this.#write(row.querySelector("bdi"), names.get(speaker));
       this.#write(row.querySelector(".share b"), `${Math.round((100 * total(stretches)) / talk)}%`);
       this.#write(row.querySelector(".share span"), clock(total(stretches)));
-      const bars = stretches.filter(({ end }) => end > from).map(({ start, end, unsettled }) => {
-        const bar = make("i", { className: unsettled ? "unsettled" : "" });
+      const bars = stretches.filter(({ end }) => end > from).map(({ start, end, type, provisional }) => {
+        const bar = make("i", { className: type === "label" ? `unsettled ${provisional ? "provisional" : ""}` : "" });
         Object.assign(bar.style, { left: `${(100 * (start - from)) / span}%`, width: `${(100 * (end - start)) / span}%` });
         return bar;
       });
@@ -58,7 +52,7 @@ export class View {
     byId("nobody").hidden = lanes.size > 0;
     byId("axis").hidden = byId("hint").hidden = !lanes.size;
     this.#write(byId("clock"), clock(now));
-    this.#drawCaptions();
+    this.#drawCaptions(lanes, names);
   }
 
   #write(node, text) {
@@ -68,11 +62,11 @@ export class View {
   #addRow(speaker) {
     const row = byId("lane").content.firstElementChild.cloneNode(true);
     const [button, input] = row.children;
-    row.style.setProperty("--colour", colour(speaker));
+    row.style.setProperty("--colour", colourOf(speaker));
     row.dataset.speaker = speaker;
     button.title = input.ariaLabel = `Name ${speaker}`;
     const edit = (editing) => ([input.hidden, button.hidden] = [!editing, editing]);
-    const shown = () => (this.meeting.nameOf(speaker) === speaker ? "" : this.meeting.nameOf(speaker));
+    const shown = () => this.meeting.timeline.nameOf(speaker) ?? "";
     button.onclick = () => {
       edit(true);
       input.value = shown();
@@ -80,7 +74,7 @@ export class View {
       input.select();
     };
     input.onblur = () => {
-      if (input.value !== shown()) this.meeting.name(speaker, input.value.trim());
+      if (input.value !== shown()) this.meeting.name(speaker, input.value);
       edit(false);
       queueMicrotask(() => this.draw());
     };
@@ -97,14 +91,16 @@ export class View {
     return row;
   }
 
-  #drawCaptions() {
-    const runs = this.meeting.captions(CAPTION_WORDS).map((run) => ({ ...run, name: this.meeting.nameOf(run.speaker) }));
+  #drawCaptions(lanes, names) {
+    const runs = captions(this.meeting.timeline, lanes, CAPTION_WORDS).map((run) => ({ ...run, name: names.get(run.speaker) }));
     if (this.#captions === (this.#captions = JSON.stringify(runs))) return;
     const box = byId("captions");
     const atEnd = box.scrollHeight - box.scrollTop - box.clientHeight < 20;
-    const paragraphs = runs.map(({ speaker, name, text }) => {
+    const paragraphs = runs.map(({ speaker, name, text, doubtful, unrecognised }) => {
       const paragraph = make("p");
-      paragraph.style.setProperty("--colour", colour(speaker));
+      paragraph.classList.toggle("doubtful", doubtful);
+      paragraph.classList.toggle("unrecognised", Boolean(unrecognised));
+      paragraph.style.setProperty("--colour", colourOf(speaker));
       paragraph.append(make("bdi", { textContent: name ?? "" }), text);
       return paragraph;
     });
