@@ -5,11 +5,12 @@ import zipfile
 from pathlib import Path
 
 from tests.conftest import require
+from tests.support.meetings import SAMPLE_LOG
 
 ROOT = Path(__file__).resolve().parents[1]
 
 
-def test_the_wheel_runs_its_demo_outside_the_checkout(tmp_path):
+def test_the_wheel_runs_its_demo_and_makes_a_report_outside_the_checkout(tmp_path):
     require(shutil.which("uv"), "needs uv")
     subprocess.run(["uv", "build", "-q", "--wheel", "--out-dir", tmp_path, ROOT], check=True)
     (wheel,) = tmp_path.glob("*.whl")
@@ -21,6 +22,14 @@ def test_the_wheel_runs_its_demo_outside_the_checkout(tmp_path):
     assert done.returncode == 0, done.stderr
     assert done.stdout.startswith(str(tmp_path / "site"))
     assert "S3" in done.stdout
+
+    shared = [
+        sorted(path.name for path in (top / "online_indexer" / "web").iterdir()) for top in (ROOT, tmp_path / "site")
+    ]
+    assert shared[0] == shared[1]
+    report = [sys.executable, "-c", script, "report", SAMPLE_LOG, tmp_path / "a.html"]
+    subprocess.run(report, cwd=tmp_path / "site", check=True, capture_output=True)
+    assert "class Timeline" in (tmp_path / "a.html").read_text(encoding="utf-8")
 
 
 def test_the_core_imports_nothing_heavy():

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from online_indexer.cli.display import progress_bar
-from online_indexer.cli.notes import note_missing_end
+from online_indexer.cli.notes import note, note_missing_end
 from online_indexer.cli.transcribe import Force
 from online_indexer.output.log import read_log
 from online_indexer.output.timeline import Timeline
@@ -47,12 +47,16 @@ def report(
 
 def _encode(path: Path, timeline: Timeline, force: bool) -> "Soundtrack":
     from online_indexer.audio.file import AudioFile
-    from online_indexer.batch.matching import check_recording
+    from online_indexer.batch.matching import check_recording, mismatch
     from online_indexer.report.soundtrack import check_length, soundtrack
 
     check_length(timeline.duration)
     with progress_bar() as bar:
         task = bar.add_task("Packing the audio", total=timeline.duration)
         check_recording(path, timeline, force=force)
+        doubt = mismatch(path, timeline) if force else None
         with AudioFile(path) as audio:
-            return soundtrack(audio, timeline.duration, lambda done: bar.update(task, completed=done))
+            encoded = soundtrack(audio, timeline.duration, lambda done: bar.update(task, completed=done))
+    if doubt:
+        note(f"{path} {doubt}, and the page says so")
+    return encoded._replace(mismatch=doubt)

@@ -13,6 +13,7 @@ from online_indexer.output.text import clock
 from online_indexer.output.timeline import Timeline
 from online_indexer.output.transcript import paragraphs, spoken_words
 from online_indexer.output.turns import joined
+from online_indexer.output.unrecognised import omissions
 from online_indexer.output.wording import SpokenWord, Wording, assigned, is_retyped_by, is_run_of_words, within
 from online_indexer.runtime.errors import IndexerError
 
@@ -79,7 +80,8 @@ def replace(timeline: Timeline, old: str, new: str, match_case: bool = False) ->
     if not (old := one_line(old)):
         raise IndexerError("give the word or the phrase to replace")
     words, new = spoken_words(timeline), _valid_text(new)
-    found = [each for paragraph in paragraphs(words) for each in replacements(paragraph, old, new, match_case)]
+    shown = paragraphs(words, omissions(timeline, words))
+    found = [each for paragraph in shown for each in replacements(paragraph, old, new, match_case)]
     if not found:
         raise IndexerError(f'"{old}" is not in the transcript: only whole words match')
     wording = Wording(words)

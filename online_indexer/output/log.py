@@ -41,6 +41,8 @@ _EDIT_NEEDS = {"name": ("speaker", "name"), "merge": ("speaker", "into"), "assig
 def to_line(event: Event) -> str:
     """The event as a line of ASCII, so that a line cut anywhere is still text."""
     record = {name: getattr(event, name) for name in _FIELDS[type(event)]}
+    if isinstance(event, Edit):  # as the report writes them
+        record["start"], record["end"] = float(event.start), float(event.end)
     for name in _OMITTED_IF_UNSET:
         if name in record and (record[name] is None or record[name] is False):
             del record[name]

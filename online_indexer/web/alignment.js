@@ -24,7 +24,7 @@ export function align(words, text) {
   for (const [old, fresh] of pairsOf(located(words.join("")), located(text))) {
     if (old.key === fresh.key) {
       tie(old.start, fresh.start);
-      for (let a = old.lettersStart + 1, b = fresh.lettersStart + 1; a < old.end && b < fresh.end; ) tie(a++, b++);
+      old.inside.slice(0, fresh.inside.length).forEach((before, at) => tie(before, fresh.inside[at]));
     }
     if (pairScore(old, fresh) >= rules.alignment.sameEnding) tie(old.end, fresh.end);
   }
@@ -37,9 +37,10 @@ function located(text) {
   let end = 0;
   return tokens(text).map((token) => {
     const [start, last] = [end, [...token].at(-1)];
-    end += token.length;
+    const offsets = Array.from(token, (character) => (end += character.length));
+    const inside = offsets.slice(token.startsWith(" ") ? 1 : 0, -1); // where it could have been cut into pieces
     const key = (token.match(LETTERS) ?? []).join("").toLowerCase() || token.trim();
-    return { start, lettersStart: start + token.startsWith(" "), end, key, ending: last.match(LETTERS) ? "" : last };
+    return { start, inside, end, key, ending: last.match(LETTERS) ? "" : last };
   });
 }
 

@@ -68,3 +68,16 @@ def test_a_stopped_runs_recording_is_known_by_its_whole_length_under_any_name(ta
         check_recording(talk.with_stem("ami_ES2002a_0120"), Timeline([start, unsure[0]]))
     with pytest.raises(IndexerError, match=r"is longer than the log.*insist with --force"):
         check_recording(talk, Timeline([START, *unsure]), force=False)
+
+
+@pytest.mark.parametrize("rest", ["another recording", "silence"])
+def test_a_recording_that_fits_only_at_first_is_refused(shared, tmp_path, rest):
+    talk = shared / "audio" / "discussions" / "ami_ES2002a_0120.flac"
+    samples, rate = soundfile.read(talk, frames=300 * 16_000)
+    other, _ = soundfile.read(talk.with_stem("voxconverse_ikgcq"), frames=100 * rate)
+    check_recording(excerpt(tmp_path / "whole.wav", talk, seconds=300), log_of(talk, 300))
+    samples[200 * rate :] = 0 if rest == "silence" else other
+    soundfile.write(tmp_path / "a.wav", samples, rate)
+    cause = "only silence or a steady noise at 3:" if rest == "silence" else "only in part.* from 3:.. to 4:"
+    with pytest.raises(IndexerError, match=cause):
+        check_recording(tmp_path / "a.wav", log_of(talk, 300))

@@ -5,9 +5,10 @@ import numpy as np
 import pytest
 
 from online_indexer.events import Edit, End, Gap, Label, Speaker
+from online_indexer.output.log import read_log
 from online_indexer.output.timeline import Timeline
-from online_indexer.output.turns import joined
-from tests.support.meetings import turn
+from online_indexer.output.turns import TurnSet, joined
+from tests.support.meetings import turn, write_log
 
 
 def test_a_later_turn_replaces_the_one_with_its_id():
@@ -104,3 +105,14 @@ def test_to_and_from_an_annotation():
 def test_turns_are_joined_across_an_interjection():
     turns = [turn(1, 0, 4, "S1"), turn(2, 3, 4, "S2"), turn(3, 4, 6, "S1"), turn(4, 7, 8, "S1")]
     assert joined(turns) == [turn(1, 0, 6, "S1"), turns[1], turns[3]]
+
+
+def test_the_edits_are_not_applied_again_for_each_turn_of_a_resumed_log(tmp_path, monkeypatch):
+    applied, assign = [], TurnSet.assign
+    monkeypatch.setattr(TurnSet, "assign", lambda *arguments: applied.append(assign(*arguments)))
+    events = []
+    for place in range(50):
+        events += [turn(2 * place + half, 2 * place + half, 2 * place + half + 1, f"S{half + 1}") for half in (0, 1)]
+        events.append(Edit("assign", into="S1", start=2 * place + 1, end=2 * place + 1.5))
+    timeline = read_log(write_log(tmp_path / "a.jsonl", events))
+    assert (timeline.totals["S1"].seconds, len(applied)) == (75, 50)

@@ -8,11 +8,13 @@ import pytest
 from markdown_it import MarkdownIt
 from rich.cells import cell_len
 
+from online_indexer.batch.speaker_audio import write_tracks
 from online_indexer.events import Speaker, Word
 from online_indexer.output import exports, minutes, subtitles
 from online_indexer.output.timeline import Timeline
 from online_indexer.output.transcript import paragraphs, spoken_words, text_of
 from tests.support.meetings import AWKWARD_NAMES, TALK, named, said, turn, write_log
+from tests.support.recordings import recording_of
 from tests.support.speech import command
 
 
@@ -124,3 +126,23 @@ def test_a_log_without_words_gives_its_turns():
     assert subtitles.srt(timeline) == "1\n00:00:00,000 --> 00:00:02,000\nAda\n\n"
     assert minutes.markdown(timeline, "a").endswith("**Ada** (0:00 to 0:02)\n")
     assert json.loads(exports.whisperx(timeline))["segments"][0]["speaker"] == "Ada"
+
+
+@pytest.mark.parametrize("control", "\u061c\u200e\u200f\u202a\u202b\u202c\u202d\u202e\u2066\u2067\u2068\u2069")
+def test_no_character_that_turns_text_round_reaches_an_export(control):
+    name = f"Ada{control}3pm.exe"
+    timeline = Timeline([*named([name]), *said(0, 2, name)])
+    writers = [exports.csv, exports.txt, exports.whisperx, subtitles.srt, subtitles.vtt]
+    for text in [
+        *(write(timeline) for write in writers),
+        exports.rttm(timeline, name),
+        minutes.markdown(timeline, name),
+    ]:
+        assert control not in text
+        assert "Ada3pm.exe" in text
+
+
+def test_nor_a_file_name_but_the_joiners_of_persian_stay(tmp_path):
+    events = named(["Ada\u202ecalf", "علی\u200cرضا"])
+    paths = write_tracks(Timeline(events), recording_of(events, tmp_path / "a.wav"), tmp_path, force=True)
+    assert [path.stem for path in paths.values()] == ["S1-Adacalf", "S2-علی\u200cرضا"]

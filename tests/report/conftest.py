@@ -23,6 +23,7 @@ def make(tmp_path):
 def show(browser, make, tmp_path):
     """Open a report. Afterwards, the page must have had no error and have asked for nothing but itself."""
     page = browser.new_page(offline=True)
+    page.set_default_timeout(20_000)
     faults, requests = [], []
     page.on("pageerror", lambda error: faults.append(error))
     page.on("console", lambda message: faults.append(message.text))

@@ -227,3 +227,24 @@ def test_going_to_a_time_and_following_the_playhead(show, tmp_path):
     page.wait_for_function("() => document.getElementById('view').scrollLeft > 500")
     expect(page.locator("#playhead")).to_be_in_viewport()
     assert 14.5 < page.locator("audio").evaluate("(audio) => audio.currentTime") < 25
+
+
+def test_a_page_with_the_wrong_recording_says_so(show, make, tmp_path):
+    soundfile.write(silence := tmp_path / "silence.wav", np.zeros(25 * 16_000), 16_000)
+    assert_refused(make(MEETING, "--audio", silence), "--force")
+    page = show(MEETING, "--audio", silence, "--force")
+    expect(page.locator(".notice").first).to_contain_text("may not be the one that this log was made of: it has only")
+    page = show(MEETING, "--audio", recording_of(MEETING, tmp_path / "a.wav"), "--force")
+    expect(page.get_by_text("may not be")).to_have_count(0)
+
+
+def test_the_speed_holds_from_the_first_play_and_has_keys(show, tmp_path):
+    page = show(MEETING, "--audio", recording_of(MEETING, tmp_path / "a.wav"))
+    page.get_by_label("Playback speed").select_option("1.5")
+    page.click("#turn-1")
+    page.wait_for_function("() => document.querySelector('audio').currentTime > 0.2")
+    expect(page.locator("audio")).to_have_js_property("playbackRate", 1.5)
+    for key in ">>><":
+        page.keyboard.press(key)
+    expect(page.locator("audio")).to_have_js_property("playbackRate", 2)
+    expect(page.locator("#chosen")).to_have_text("Speed: 2×")

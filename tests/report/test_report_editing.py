@@ -1,53 +1,14 @@
-import random
 import re
 
 from playwright.sync_api import expect
 
 from online_indexer.events import Edit, Word
-from online_indexer.output import edits
 from online_indexer.output.log import read_log
-from online_indexer.output.names import called, distinct_names
-from online_indexer.output.timeline import Timeline
-from online_indexer.output.transcript import paragraphs, spoken_words, text_of
-from online_indexer.output.turns import joined
 from tests.output.test_reused_labels import ADA, AFTER, BEFORE, MERGED
-from tests.support.meetings import TALK, long_meeting, said, turn
+from tests.report.reading import WARNS, press, save, script, word
+from tests.support.meetings import TALK, long_meeting, wordy
 from tests.support.recordings import recording_of
 from tests.support.speech import command
-
-WARNS = "!window.dispatchEvent(new Event('beforeunload', { cancelable: true }))"
-
-
-def script(page):
-    text = (
-        "(all) => all.map((each) => `${each.querySelector('.who').textContent}: ${each.lastChild.textContent.trim()}`)"
-    )
-    return page.locator("article").evaluate_all(text)
-
-
-def word(page, text):
-    return page.locator("article p").get_by_text(text, exact=True)
-
-
-def press(page, *keys):
-    for key in keys:
-        page.keyboard.press(key)
-
-
-def save(page, path):
-    with page.expect_download() as download:
-        page.click("#save")
-    download.value.save_as(path)
-    return path
-
-
-def wordy(events, per_second=3):
-    chance, words = random.Random(1), []
-    for each in Timeline(events).turns:
-        count = max(1, round(per_second * (each.end - each.start)))
-        texts = chance.choices(["garden", "water", "the", "we", "should,", "wait."], k=count)
-        words += said(each.start + 0.05, each.end + 0.1, " ".join(texts))
-    return [*events, *words]
 
 
 def test_a_click_plays_a_word_and_the_transcript_follows(show, tmp_path):
@@ -109,37 +70,6 @@ def test_words_selected_with_the_pointer_go_to_someone_else_on_a_phone(show, tmp
     assert script(page)[3] == "S3: The café wants it too."
     expect(page.locator("#undo")).to_be_disabled()
     assert read_log(save(page, tmp_path / "saved.jsonl")).edits == []
-
-
-def test_the_page_applies_any_edits_as_the_log_does(show):
-    chance = random.Random(0)
-    events = long_meeting(200, speakers=6, mean_turn=4)
-    events = wordy(events)
-    events[1:1] = [turn(900 + place, 17 * place, 17 * place + 2.5, "S7") for place in range(11)]
-    timeline = Timeline(events)
-    for _ in range(40):
-        (one, other), start = chance.sample(list(timeline.totals), 2), round(chance.uniform(0, 190), 2)
-        whole, end = chance.choice(timeline.turns), start + chance.choice([0.5, 3, 9])
-        edit = chance.choice(
-            [
-                Edit("name", one, name=chance.choice(["Ada", "Bo", "S2"])),
-                Edit("merge", one, other) if len(timeline.totals) > 5 else Edit("name", other, name="Cy"),
-                edits.assign(timeline, start, end, one),
-                edits.assign(timeline, whole.start, whole.end, f"New {start}", whole.speaker, new=True),
-                Edit("text", start=start, end=end, text=chance.choice(["", "one", "one two. three"])),
-                Edit("undo") if timeline.edits else Edit("name", one, name="Al"),
-            ]
-        )
-        timeline.apply(edit)
-        events.append(edit)
-
-    page, names = show(events), distinct_names(timeline)
-    assert script(page) == [f"{called(p[0].speaker, names)}: {text_of(p)}" for p in paragraphs(spoken_words(timeline))]
-    drawn = page.locator(".turn").evaluate_all(
-        """(all) => all.map(({ style, title }) =>
-            [+style.getPropertyValue("--start"), +style.getPropertyValue("--end"), title.split(",")[0]])"""
-    )
-    assert sorted(drawn) == sorted([each.start, each.end, names[each.speaker]] for each in joined(timeline.turns))
 
 
 def test_three_hours_of_words_can_be_searched(show):

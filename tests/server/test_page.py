@@ -1,10 +1,15 @@
 import json
+from contextlib import contextmanager
 
 import pytest
+from playwright.sync_api import expect
 
-from online_indexer.output.log import read_log
+from online_indexer.events import Label, Speaker, Turn, Unrecognised, Word
+from online_indexer.output.log import read_log, to_line
+from online_indexer.output.names import distinct_names
 from tests.server.browsing import downloaded, listen, live_page, status
 from tests.server.serving import TOKEN, indexed, serving, turns_in
+from tests.support.meetings import START, turn
 from tests.support.speech import discussion, events_in
 
 NAME = "<img src=x onerror=alert(1)> Ada"
@@ -96,3 +101,60 @@ def test_a_refused_microphone_is_explained_and_the_api_page_needs_no_network(ser
         page.get_by_role("button", name="Try it out").click()
         page.get_by_role("button", name="Execute").click()
         page.locator(".live-responses-table", has_text='"ok"').wait_for()
+
+
+@contextmanager
+def scripted(server, sound):
+    """The page, and a function that says events to it in the server's place."""
+    with live_page(server, sound) as page:
+        sockets = []
+
+        def connect(socket):
+            sockets.append(socket)
+            socket.on_message(lambda message: message == '{"type":"finish"}' and socket.close(code=1000))
+            socket.send(to_line(START))
+
+        page.route_web_socket("**/v1/listen*", connect)
+        page.route("**/v1/status", lambda route: route.fulfill(json={"words": True, "accepting": True}))
+        page.reload()
+        listen(page)
+        yield page, lambda *events: [sockets[-1].send(to_line(event)) for event in events]
+
+
+def rename(page, speaker, name):
+    page.get_by_title(f"Name {speaker}").click()
+    page.get_by_role("textbox").fill(name)
+    page.keyboard.press("Enter")
+
+
+def test_no_name_is_lost_and_the_log_has_those_on_the_screen(server, sound, tmp_path):
+    with scripted(server, sound) as (page, say):
+        names = page.locator("#lanes bdi")
+        say(turn(1, 0, 2, "S1", "Ada"), Speaker("S2", "recognised", "Bo"), Speaker("S2", "established"))
+        say(turn(2, 2, 4, "S2"), turn(3, 4, 6, "S3"), turn(4, 6, 8, "S4"))
+        expect(names).to_have_text(["Ada", "Bo", "S3", "S4"])
+        rename(page, "S3", "ada")
+        expect(names).to_have_text(["Ada", "Bo", "S4"])
+        rename(page, "S1", "")
+        expect(names).to_have_text(["Ada", "Bo", "S3", "S4"])
+        rename(page, "S4", "C\u202ey")
+        say(Speaker("S4", "merged", into="S3"), Speaker("S4", "established"), turn(5, 8, 9, "S4"))
+        expect(names).to_have_text(["Ada", "Bo", "Cy", "S4"])
+        rename(page, "S4", "Bo")
+        page.get_by_role("button", name="Stop").click()
+        log = downloaded(page, "log", tmp_path)
+        assert names.all_inner_texts() == ["Ada", "Bo", "Cy"]
+    assert distinct_names(read_log(log)) == {"S1": "Ada", "S2": "Bo", "S3": "Cy"}
+
+
+def test_channels_doubts_and_unrecognised_speech_are_shown(server, sound):
+    with scripted(server, sound) as (page, say):
+        say(Label(0, 50, "S2", False, 0.99, "Bo", channel=2), Turn(1, 0, 55, "S1", "Ada", 0.9, channel=1))
+        say(Word(1, 2, " Hello.", 1, "en"), Word(1.5, 2, " Salut.", 2, "fr"), Unrecognised(5, 9, channel=2))
+        expect(page.locator("#captions p")).to_have_text(["Ada Hello.", "Bo Salut.", "Bo[not recognised]"])
+        expect(page.locator(".doubtful")).to_have_count(0)
+        say(Label(55, 56, "S1", True, 0.4, channel=1), Word(55, 56, " Maybe.", 1))
+        expect(page.locator(".doubtful bdi")).to_have_text(["Ada", "Ada"])  # in the lanes and in the captions
+        assert (
+            page.locator(".doubtful bdi").first.evaluate("(name) => getComputedStyle(name, ':after').content") == '"?"'
+        )

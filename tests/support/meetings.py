@@ -5,6 +5,7 @@ from pathlib import Path
 
 from online_indexer.events import LOG_FORMAT, End, Speaker, Start, Turn, Word
 from online_indexer.output.log import to_line
+from online_indexer.output.timeline import Timeline
 
 SAMPLE_LOG = Path(__file__).parents[1] / "data" / "format-1.jsonl"
 START = Start(LOG_FORMAT, "2026-03-02T09:30:00+01:00", "planning.flac", "gmm", {"latency": 1.0})
@@ -38,6 +39,15 @@ def long_meeting(seconds, speakers, mean_turn):
         turns.append(turn(len(turns), time, end, f"S{speaker}"))
         time = round(end + chance.uniform(0.1, 0.6), 2)
     return [START, *turns, End(time, sum(each.end - each.start for each in turns), speakers, len(turns))]
+
+
+def wordy(events, per_second=3):
+    chance, words = random.Random(1), []
+    for each in Timeline(events).turns:
+        count = max(1, round(per_second * (each.end - each.start)))
+        texts = chance.choices(["garden", "water", "the", "we", "should,", "wait."], k=count)
+        words += said(each.start + 0.05, each.end + 0.1, " ".join(texts))
+    return [*events, *words]
 
 
 def write_log(path, events):
