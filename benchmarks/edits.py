@@ -21,17 +21,15 @@ from tests.support.meetings import long_meeting, wordy, write_log
 
 SPEAKERS = 6
 
-# In the page: the milliseconds from an action until the frame after it has been drawn.
-TIMED = """async (action) => {
-    const by = (id) => document.getElementById(id);
-    const drawn = () => new Promise((done) => requestAnimationFrame(() => setTimeout(done)));
-    await drawn();
+DRAWN = "() => new Promise((done) => requestAnimationFrame(() => setTimeout(done)))"
+# The milliseconds from an action until the frame after it has been drawn.
+TIMED = f"""async (action) => {{
     const start = performance.now();
-    if (action === "apply") by("dialog").firstElementChild.requestSubmit();
-    else by(action).click();
-    await drawn();
+    if (action === "apply") document.querySelector("dialog form").requestSubmit();
+    else document.getElementById(action).click();
+    await ({DRAWN})();
     return performance.now() - start;
-}"""
+}}"""
 
 
 def corrections(turns: list[Turn], count: int) -> list[Edit]:
@@ -88,29 +86,45 @@ def _read_and_export(path: Path) -> tuple[float, float]:
 def report(folder: Path) -> None:
     log = write_log(folder / "report.jsonl", meeting(3, 150, resumed=False))
     (html := folder / "report.html").write_text("".join(page(read_log(log), "meeting", log.read_bytes())), "utf-8")
-    times: dict[str, list[float]] = {}
+    times: dict[str, list[tuple[float, float]]] = {}
     with chromium() as browser:
         tab = browser.new_page()
         tab.goto(html.as_uri())
+        meter = tab.context.new_cdp_session(tab)
+        meter.send("Performance.enable", {"timeDomain": "threadTicks"})
+
+        def cpu() -> float:
+            metrics = meter.send("Performance.getMetrics")["metrics"]
+            return 1000 * next(metric["value"] for metric in metrics if metric["name"] == "TaskDuration")
+
+        def measure(name: str, action: str) -> None:
+            tab.evaluate(DRAWN)
+            before = cpu()
+            wall = tab.evaluate(TIMED, action)
+            times.setdefault(name, []).append((cpu() - before, wall))
+
         for attempt in range(5):
             for action in ("rename", "assign", "correct", "merge"):
-                tab.locator(".turn").nth(100 + 301 * attempt).evaluate("(turn) => turn.click()")
+                tab.evaluate("(place) => document.querySelectorAll('.turn')[place].click()", 100 + 301 * attempt)
                 tab.evaluate("(id) => document.getElementById(id).click()", action)
                 if action in ("rename", "correct"):
                     tab.keyboard.insert_text(f"Something else {attempt}")
-                times.setdefault(action, []).append(tab.evaluate(TIMED, "apply"))
-            times.setdefault("undo of a merge", []).append(tab.evaluate(TIMED, "undo"))
-            times.setdefault("undo of a text", []).append(tab.evaluate(TIMED, "undo"))
-            times.setdefault("redo", []).append(tab.evaluate(TIMED, "redo"))
+                measure(action, "apply")
+            measure("undo of a merge", "undo")
+            measure("undo of a text", "undo")
+            measure("redo", "redo")
         tab.click("#replace")
         tab.fill("#search", "roses")
         tab.fill("#replacement", "red tulips")
         for _ in range(5):
-            times.setdefault(f"replace all, {tab.inner_text('#found')}", []).append(tab.evaluate(TIMED, "replace-all"))
-            tab.evaluate(TIMED, "undo")
-    print("| In a three-hour report with 150 edits | Median ms | Most |\n|---|---|---|")
+            measure(f"replace all, {tab.inner_text('#found')}", "replace-all")
+            measure("undo of that", "undo")
+    print(
+        "| In a three-hour report with 150 edits | Median CPU ms | Most | Median ms on the clock |\n|---|---|---|---|"
+    )
     for action, each in times.items():
-        print(f"| {action} | {median(each):.0f} | {max(each):.0f} |")
+        cpus, walls = zip(*each, strict=True)
+        print(f"| {action} | {median(cpus):.0f} | {max(cpus):.0f} | {median(walls):.0f} |")
 
 
 def main() -> None:

@@ -34,7 +34,7 @@ function ask(question, fields, first, makesEdit) {
   byId("refusal").textContent = "";
   fill(byId("fields"), fields);
   answer = makesEdit;
-  dialog.showModal();
+  dialog.show(); // showModal would make the browser restyle every turn and paragraph, which is slow in a long report
   first.focus();
   first.select?.();
 }
@@ -166,6 +166,15 @@ dialog.addEventListener("submit", (event) => {
   }
 });
 byId("cancel").addEventListener("click", () => dialog.close());
+byId("backdrop").addEventListener("mousedown", (event) => event.preventDefault()); // the focus stays in the dialog
+document.addEventListener("keydown", (event) => {
+  if (!dialog.open || event.isComposing || !["Escape", "Tab"].includes(event.key)) return;
+  event.preventDefault();
+  event.stopImmediatePropagation();
+  if (event.key === "Escape") return dialog.close();
+  const controls = [...dialog.firstElementChild.elements].filter((control) => !control.closest("[hidden]"));
+  controls.at((controls.indexOf(document.activeElement) + (event.shiftKey ? -1 : 1)) % controls.length).focus();
+});
 keepBox.addEventListener("change", () => remember({ appended, undone, saved }));
 window.addEventListener("storage", ({ key, newValue }) => {
   if (key !== STORAGE_KEY) return;

@@ -10,7 +10,8 @@ const [view, track, playhead] = ["view", "track", "playhead"].map(byId);
 const duration = Math.max(data.duration, 1);
 const placed = (stretch) => `--start:${stretch.start};--end:${stretch.end}`;
 const turnAt = new WeakMap(); // by its button
-const lanes = new Map(); // by speaker: the lane's element, the name in its titles, and its buttons by their turns
+const lanes = new Map(); // their elements, by speaker
+let buttons = new Map(); // by the turn's id: its `element`, and what that shows
 let zoom = 1;
 
 function drawTrack() {
@@ -23,33 +24,33 @@ function drawTrack() {
 
 function drawLanes() {
   const people = [...meeting.people.values()];
-  byId("timeline").style.setProperty("--rows", people.length + 1);
+  for (const column of [byId("names"), view, track]) column.style.gridRow = `1 / span ${people.length + 1}`;
   fill(byId("names"), people.map((person) => element("div", {}, who(person.speaker))));
-  for (const [speaker, lane] of lanes) if (!meeting.people.has(speaker) && lanes.delete(speaker)) lane.element.remove();
+  const before = buttons;
+  buttons = new Map();
   let previous = playhead;
-  for (const person of people) {
-    if (!lanes.has(person.speaker)) {
-      lanes.set(person.speaker, { element: element("div", { class: "lane", style: colour(person.speaker) }), buttons: new Map() });
-      previous.after(lanes.get(person.speaker).element);
+  for (const { speaker, name, turns } of people) {
+    if (!lanes.has(speaker)) {
+      lanes.set(speaker, element("div", { class: "lane", style: colour(speaker) }));
+      previous.after(lanes.get(speaker));
     }
-    drawLane(lanes.get(person.speaker), person);
-    previous = lanes.get(person.speaker).element;
+    previous = lanes.get(speaker);
+    arrange(previous, turns.map((turn) => drawTurn(turn, name, before.get(turn.id))));
   }
+  for (const [speaker, lane] of lanes) if (!meeting.people.has(speaker) && lanes.delete(speaker)) lane.remove();
   if (!track.querySelector('[tabindex="0"]')) meeting.turns[0]?.button.setAttribute("tabindex", 0);
 }
 
-// An edit redraws only the turns that it changes.
-function drawLane(lane, { name, turns }) {
-  const [before, renamed] = [lane.buttons, lane.name !== name];
-  Object.assign(lane, { name, buttons: new Map() });
-  for (const turn of turns) {
-    const key = `${turn.id} ${turn.start} ${turn.end}`;
-    turn.button = before.get(key) ?? element("button", { class: "turn", id: `turn-${turn.id}`, tabindex: -1, style: placed(turn) });
-    if (renamed || !before.has(key)) turn.button.title = describe(turn);
-    lane.buttons.set(key, turn.button);
-    turnAt.set(turn.button, turn);
-  }
-  arrange(lane.element, [...lane.buttons.values()]);
+// An edit touches only the buttons that it changes.
+function drawTurn(turn, name, old) {
+  const { id, start, end } = turn;
+  const moved = old?.start !== start || old.end !== end;
+  turn.button = old?.element ?? element("button", { class: "turn", id: `turn-${id}`, tabindex: -1 });
+  if (moved) turn.button.style.cssText = placed(turn);
+  if (moved || old.name !== name) turn.button.title = describe(turn);
+  buttons.set(id, { element: turn.button, start, end, name });
+  turnAt.set(turn.button, turn);
+  return turn.button;
 }
 
 // The ticks between two pixels of a track that is `width` pixels wide.
@@ -80,7 +81,8 @@ function zoomBy(factor, time) {
 // If the chosen stretch is only a part of the turn, only that part is outlined.
 function markTurn(turn, stretch) {
   track.querySelector("[aria-current]")?.removeAttribute("aria-current");
-  track.querySelector("#part")?.remove();
+  byId("part")?.remove();
+  mark("holds-part", turn && length(stretch) < length(turn) ? [turn.button] : []);
   if (!turn) return;
   track.querySelector('[tabindex="0"]').tabIndex = -1;
   turn.button.tabIndex = 0;

@@ -155,8 +155,8 @@ function click({ target, clientX, shiftKey }) {
   } else if (track.contains(target)) {
     goTo(((clientX - track.getBoundingClientRect().left) / track.clientWidth) * data.duration);
   } else if (paragraph && !selectedWords()) {
-    const place = wordElements.indexOf(target, paragraph.first);
-    if (place >= 0) chooseWords(shiftKey ? (chosen?.anchor ?? place) : place, place);
+    const place = paragraph.first + paragraph.wordElements.indexOf(target);
+    if (place >= paragraph.first) chooseWords(shiftKey ? (chosen?.anchor ?? place) : place, place);
     else if (target.closest("h3")) chooseWords(paragraph.first, paragraph.last);
     else return;
     play();

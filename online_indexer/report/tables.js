@@ -70,7 +70,7 @@ function drawSuccessions(speakers) {
   const rows = speakers.map((speaker, y) => row(speaker, ...counts[y].map((n, x) => (x === y ? cell("–") : heated(n)))));
   const cut = speakers.length < meeting.people.size ? ` These are the ${speakers.length} who talk most.` : "";
   const caption = `How often a row’s speaker is followed by a column’s. Interjections do not count.${cut}`;
-  byId("successions").classList.toggle("crowded", speakers.length > 6);
+  byId("successions").parentElement.classList.toggle("crowded", speakers.length > 6);
   fill(byId("successions"), [
     element("caption", {}, caption),
     element("thead", {}, element("tr", {}, cell(), ...speakers.map(head))),

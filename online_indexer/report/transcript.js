@@ -1,49 +1,103 @@
-// The transcript: a paragraph per run of speech and an element per word, of which the browser lays out those in view.
+// The transcript: a paragraph per run of speech and an element per word. The paragraphs of a few minutes make a sheet.
+// The browser lays out only the sheets in view, and after an edit those are drawn first.
+
+const SHEET_SECONDS = 120;
+const SHEETS_AT_ONCE = 8; // that are drawn before the browser gets a turn
+const PARAGRAPH_HEIGHT = 60; // pixels; a guess for those that have not been laid out
 
 const transcript = byId("transcript");
 const paragraphAt = new WeakMap(); // by its element
 const omissionAt = new WeakMap(); // likewise
 const marks = new Map(); // by class: the elements that have it
-let drawn = new Map(); // the paragraphs' blocks by their starts, so that an edit redraws only what it changes
-let wordElements = [];
+const sheets = new Map(); // by number: its `element`, the paragraphs' `blocks` by their starts, and whether it is `inView`
+let undrawn = new Map(); // by a sheet's number: the paragraphs and omissions that it must still be given
+let drawingLater;
+
+const sheetNumber = ({ start }) => Math.floor(start / SHEET_SECONDS);
 
 function drawTranscript() {
-  const before = drawn;
-  [drawn, wordElements] = [new Map(), []];
-  const articles = [];
-  for (const paragraph of meeting.paragraphs) {
-    const { words, start } = paragraph;
-    let key = `${start} ${words[0].speaker}`;
-    while (drawn.has(key)) key += "'";
-    const old = before.get(key);
-    const same = old?.words.length === words.length && words.every((word, at) => word.text === old.words[at].text);
-    const block = same ? old : paragraphBlock(words);
-    if (block.name !== called(words[0].speaker)) block.name = block.who.textContent = called(words[0].speaker);
-    drawn.set(key, block);
-    paragraphAt.set(block.article, paragraph);
-    for (const each of block.wordElements) wordElements.push(each);
-    articles.push({ start, article: block.article });
+  const first = !sheets.size;
+  undrawn = new Map();
+  for (const each of [...meeting.paragraphs, ...meeting.omissions].sort((a, b) => a.start - b.start)) {
+    if (!undrawn.has(sheetNumber(each))) undrawn.set(sheetNumber(each), []);
+    undrawn.get(sheetNumber(each)).push(each);
   }
-  for (const omission of meeting.omissions) articles.push({ start: omission.start, article: omissionElement(omission) });
-  if (meeting.omissions.length) articles.sort((a, b) => a.start - b.start);
-  arrange(transcript, articles.map(({ article }) => article));
-  byId("reading").hidden = !articles.length;
+  for (const [number, contents] of undrawn) if (!sheets.has(number)) sheets.set(number, newSheet(number, contents.length));
+  arrange(transcript, Array.from(undrawn.keys(), (number) => sheets.get(number).element));
+  byId("reading").hidden = !undrawn.size;
   const omitted = `${span(total(meeting.omissions))} of speech was not recognised. The transcript marks it.`;
   notify("omitted", meeting.omissions.length && omitted);
+  for (const [number, sheet] of sheets) if (sheet.inView) drawSheet(number);
+  drawSheets(first ? Infinity : SHEETS_AT_ONCE);
+}
+
+function newSheet(number, paragraphs) {
+  const style = `contain-intrinsic-block-size: auto ${PARAGRAPH_HEIGHT * paragraphs}px`;
+  const sheet = { element: element("div", { class: "sheet", style }), blocks: new Map(), inView: false };
+  sheet.element.addEventListener("contentvisibilityautostatechange", ({ skipped }) => {
+    sheet.inView = !skipped;
+    if (sheet.inView) drawSheet(number);
+  });
+  return sheet;
+}
+
+function drawSheets(count) {
+  clearTimeout(drawingLater);
+  [...undrawn.keys()].slice(0, count).forEach(drawSheet);
+  if (undrawn.size) drawingLater = setTimeout(drawSheets, 20, SHEETS_AT_ONCE);
+}
+
+// Only what has changed is touched.
+function drawSheet(number) {
+  const [sheet, contents] = [sheets.get(number), undrawn.get(number)];
+  if (!undrawn.delete(number)) return;
+  const before = sheet.blocks;
+  sheet.blocks = new Map();
+  const articles = contents.map((paragraph) => {
+    const { words, start } = paragraph;
+    if (!words) return omissionElement(paragraph);
+    const block = before.get(start) ?? paragraphBlock(start);
+    before.delete(start); // another paragraph may start at the same time
+    sheet.blocks.set(start, block);
+    const [speaker, name] = [words[0].speaker, called(words[0].speaker)];
+    if (block.speaker !== speaker) block.who.style.cssText = colour((block.speaker = speaker));
+    if (block.name !== name) block.who.textContent = block.name = name;
+    writeWords(block, words);
+    paragraph.wordElements = block.wordElements;
+    paragraphAt.set(block.article, paragraph);
+    return block.article;
+  });
+  arrange(sheet.element, articles);
+}
+
+function wordElement(place) {
+  const paragraph = meeting.paragraphs[paragraphOf(place)];
+  drawSheet(sheetNumber(paragraph));
+  return paragraph.wordElements[place - paragraph.first];
 }
 
 function articleOf(speaker, time, text) {
   return element("article", {}, element("h3", {}, who(speaker), element("span", { class: "muted" }, time)), text);
 }
 
-function paragraphBlock(words) {
-  const text = element("p", { dir: "auto" });
-  const spans = words.map((word) => {
+function paragraphBlock(start) {
+  const article = articleOf(null, clock(start), element("p", { dir: "auto" }));
+  return { article, who: article.firstChild.firstChild, speaker: null, name: called(null), words: [], wordElements: [] };
+}
+
+// The words that the paragraph began with before are left alone.
+function writeWords(block, words) {
+  const [text, spans] = [block.article.lastChild, block.wordElements];
+  let kept = 0;
+  while (kept < words.length && words[kept].text === block.words[kept]?.text) kept++;
+  if (kept < spans.length) while (text.lastChild && text.lastChild !== spans[kept - 1]) text.lastChild.remove();
+  spans.length = kept;
+  for (const word of words.slice(kept)) {
     if (word.text.startsWith(" ")) text.append(" ");
-    return Object.assign(text.appendChild(document.createElement("span")), { textContent: word.text.trim() });
-  });
-  const article = articleOf(words[0].speaker, clock(words[0].start), text);
-  return { article, who: article.firstChild.firstChild, name: called(words[0].speaker), words, wordElements: spans };
+    spans.push(text.appendChild(document.createElement("span")));
+    spans.at(-1).textContent = word.text.trim();
+  }
+  block.words = words;
 }
 
 function omissionElement(omission) {
@@ -60,7 +114,7 @@ function mark(name, elements) {
   for (const each of elements) each.classList.add(name);
 }
 
-const markWords = (name, places) => mark(name, places.map((place) => wordElements[place]));
+const markWords = (name, places) => mark(name, places.map(wordElement));
 const markOmission = (omission) => mark("current", omission ? [omission.button] : []);
 const placesFrom = (first, last) => Array.from({ length: last - first + 1 }, (_, offset) => first + offset);
 const paragraphOf = (place) => firstPlace(meeting.paragraphs, (paragraph) => paragraph.last >= place);
@@ -70,12 +124,12 @@ const paragraphOf = (place) => firstPlace(meeting.paragraphs, (paragraph) => par
 let revealing;
 function revealWord(place, inWindow = false, frames = 4) {
   cancelAnimationFrame(revealing);
-  if (!wordElements[place]) return;
+  if (!meeting.words[place]) return;
   if (inWindow) byId("reading").scrollIntoView({ block: "nearest" });
-  const [word, box] = [wordElements[place], transcript].map((each) => each.getBoundingClientRect());
+  const [word, box] = [wordElement(place), transcript].map((each) => each.getBoundingClientRect());
   const [top, bottom] = [box.top, inWindow ? Math.min(box.bottom, innerHeight) : box.bottom];
   if (word.top < top || word.bottom > bottom) transcript.scrollTop += word.top - top - (bottom - top) / 3;
-  if (inWindow) wordElements[place].scrollIntoView({ block: "nearest" });
+  if (inWindow) wordElement(place).scrollIntoView({ block: "nearest" });
   if (frames) revealing = requestAnimationFrame(() => revealWord(place, inWindow, frames - 1));
 }
 
@@ -87,7 +141,8 @@ function selectedWords() {
   const side = (word, offset) => range.comparePoint(word.firstChild, offset);
   const touchesStart = (word) => word.firstChild === range.startContainer && range.startOffset === word.firstChild.length;
   const touchesEnd = (word) => word.firstChild === range.endContainer && range.endOffset === 0;
-  const first = firstPlace(wordElements, (word) => side(word, word.firstChild.length) >= 0 && !touchesStart(word));
-  const last = firstPlace(wordElements, (word) => side(word, 0) > 0 || touchesEnd(word)) - 1;
+  const firstWhere = (passes) => firstPlace(meeting.words, (_, place) => passes(wordElement(place)));
+  const first = firstWhere((word) => side(word, word.firstChild.length) >= 0 && !touchesStart(word));
+  const last = firstWhere((word) => side(word, 0) > 0 || touchesEnd(word)) - 1;
   return first <= last ? [first, last] : null;
 }

@@ -3,7 +3,7 @@ export function firstPlace(items, passes) {
   let [low, high] = [0, items.length];
   while (low < high) {
     const middle = (low + high) >> 1;
-    if (passes(items[middle])) high = middle;
+    if (passes(items[middle], middle)) high = middle;
     else low = middle + 1;
   }
   return low;

@@ -201,3 +201,14 @@ def test_replacing_one_match_or_all_is_saved_as_edit_writes_it(show, tmp_path):
     press(page, "Enter", "Enter")
     assert script(page) == [before[0].replace("the", "the other"), *before[1:]]
     expect(page.locator("#found")).to_have_text("2 of 2")
+
+
+def test_a_dialog_keeps_the_focus_and_gives_it_back(show):
+    page = show(TALK)
+    page.click("#turn-2")
+    press(page, "r", *["Tab"] * 4)
+    page.mouse.click(5, 5)
+    expect(page.locator("[name=name]")).to_be_focused()
+    press(page, "Escape")
+    expect(page.get_by_role("dialog")).to_be_hidden()
+    expect(page.locator("#turn-2")).to_be_focused()

@@ -83,6 +83,13 @@ def test_three_hours_of_words_can_be_searched(show):
     expect(page.locator(".picked")).to_be_in_viewport()
     expect(page.locator("#chosen")).to_have_text(re.compile("3:00:0.: Café</script>"))
 
+    for _ in range(5):  # the paragraphs out of view follow a moment later
+        press(page, "Escape", "m", "Tab", "Enter")
+    expect(page.locator("#names div")).to_have_count(1)
+    names = "[...document.querySelectorAll('article .who')].map((who) => who.textContent)"
+    page.wait_for_function(f"() => new Set({names}).size === 1")
+    assert page.locator("article p span").count() == sum(isinstance(event, Word) for event in events) + 1
+
 
 def test_a_read_only_page_holds_nothing_that_was_corrected_away(show):
     page = show([*TALK, Edit("text", start=16, end=21, text="Withdrawn.")], "--read-only")
