@@ -15,6 +15,7 @@ from online_indexer.runtime.files import real_path
 
 EDIT_WAIT_SECONDS = 120.0
 POLL_SECONDS = 0.02
+TRIES = 5  # Windows refuses to open a file while another process is removing it
 
 
 def edit_lock(log: Path | str) -> AbstractContextManager[None]:
@@ -31,19 +32,28 @@ def run_lock(log: Path | str) -> AbstractContextManager[None]:
 def _lock(log: Path | str, kind: str, patience: float, refusal: str) -> Iterator[None]:
     log = real_path(Path(log))
     path = log.parent / f".{sha256(os.fsencode(log.name.casefold())).hexdigest()[:16]}.{kind}-lock"
-    deadline = time.monotonic() + patience
-    try:
-        while (descriptor := _try_to_lock(path)) is None:
-            if time.monotonic() >= deadline:
-                raise IndexerError(refusal)
-            time.sleep(POLL_SECONDS)
-    except OSError:  # not every folder can be written, and not every file system has locks
-        descriptor = None
+    descriptor = _wait_for_lock(path, time.monotonic() + patience, refusal)
     try:
         yield
     finally:
         if descriptor is not None:
             _release(path, descriptor)
+
+
+def _wait_for_lock(path: Path, deadline: float, refusal: str) -> int | None:
+    """None if there can be no lock: not every folder can be written, and not every file system has locks."""
+    failures = 0
+    while failures < TRIES:
+        try:
+            if (descriptor := _try_to_lock(path)) is not None:
+                return descriptor
+            failures = 0
+            if time.monotonic() >= deadline:
+                raise IndexerError(refusal)
+        except OSError:
+            failures += 1
+        time.sleep(POLL_SECONDS)
+    return None
 
 
 def _try_to_lock(path: Path) -> int | None:

@@ -51,21 +51,22 @@ def to_line(event: Event) -> str:
 
 def append_to_log(path: Path | str, events: Iterable[Event]) -> None:
     """Add edits, or a `Transcript` and its words, whole or not at all. A log that gains words becomes private."""
+    events = list(events)
     with edit_lock(path):
-        _append(path, events)
+        files.append(path, "".join(map(to_line, events)), private=any(isinstance(event, Word) for event in events))
 
 
 @contextmanager
-def editing(path: Path | str) -> Iterator[tuple[Timeline, Callable[[Iterable[Event]], None]]]:
-    """A log's timeline, and a function that adds to the log. No other command adds an edit in between."""
+def editing(path: Path | str) -> Iterator[tuple[Timeline, Callable[[list[Edit]], None]]]:
+    """A log's timeline, and a function that adds edits to the log. No other command adds one in between."""
+
+    def append(made: list[Edit]) -> None:
+        gains_words = not timeline.words and any(edit.text for edit in made)
+        files.append(path, "".join(map(to_line, made)), private=gains_words)
+
     with edit_lock(path):
-        yield read_log(path), lambda events: _append(path, events)
-
-
-def _append(path: Path | str, events: Iterable[Event]) -> None:
-    events = list(events)
-    has_words = any(isinstance(event, Word) or (isinstance(event, Edit) and event.text) for event in events)
-    files.append(path, "".join(map(to_line, events)), private=has_words)
+        timeline = read_log(path)
+        yield timeline, append
 
 
 def read_log(path: Path | str) -> Timeline:

@@ -11,7 +11,8 @@ const chosenWords = () => chosenPlaces().map((place) => meeting.words[place]);
 function chosenPlaces() {
   if (!chosen || chosen.omission) return [];
   if (wordsAreChosen()) return placesFrom(Math.min(chosen.anchor, chosen.head), Math.max(chosen.anchor, chosen.head));
-  const belongs = (word) => within(word, chosen) || (word.turn && chosen.start <= word.turn.start && word.turn.end <= chosen.end);
+  const belongs = (word) =>
+    within(word, chosen) || (word.turn && chosen.start <= word.turn.start && word.turn.end <= chosen.end);
   const own = wording.near(chosen).filter((word) => word.speaker === chosen.speaker);
   return own.slice(own.findIndex(belongs), own.findLastIndex(belongs) + 1).map(placeOf);
 }
@@ -46,7 +47,9 @@ function chooseWords(anchor, head = anchor) {
   if (!words.length) return;
   choose({ ...stretchOf(words), speaker: words[0].speaker, anchor, head });
   setCue(chosen.start, words.length > 1 ? chosen.end : Infinity);
-  say(`${called(chosen.speaker)}, ${clock(chosen.start)}: ${words.length > 1 ? `${words.length} words` : textOf(words)}`);
+  say(
+    `${called(chosen.speaker)}, ${clock(chosen.start)}: ${words.length > 1 ? `${words.length} words` : textOf(words)}`,
+  );
 }
 
 function showWords(anchor, head = anchor) {
@@ -72,13 +75,22 @@ function keepChoice() {
   return (into) => {
     choose(null);
     if (ofWords) {
-      const places = wording.near(before).filter((word) => within(word, before) && !others.has(key(word))).map(placeOf);
+      const places = wording
+        .near(before)
+        .filter((word) => within(word, before) && !others.has(key(word)))
+        .map(placeOf);
       places.sort((a, b) => a - b);
       if (places.length) chooseWords(places[0], places.at(-1));
     } else if (before) {
       const stays = timeline.between(before, before.speaker).length;
       const turn = turnAround({ ...before, speaker: stays ? before.speaker : into });
-      if (turn) choose({ start: Math.max(before.start, turn.start), end: Math.min(before.end, turn.end), speaker: turn.speaker, turn });
+      if (turn)
+        choose({
+          start: Math.max(before.start, turn.start),
+          end: Math.min(before.end, turn.end),
+          speaker: turn.speaker,
+          turn,
+        });
       if (focused) turn?.button.focus({ preventScroll: true });
     }
   };

@@ -24,7 +24,10 @@ function restore() {
 function speakerField(name, selected, ...more) {
   const options = [...meeting.people.values()].map((person) => new Option(person.name, person.speaker));
   const field = element("select", { name }, ...options, ...more);
-  field.selectedIndex = Math.max(0, options.findIndex((option) => selected(option.value)));
+  field.selectedIndex = Math.max(
+    0,
+    options.findIndex((option) => selected(option.value)),
+  );
   return field;
 }
 
@@ -37,6 +40,11 @@ function ask(question, fields, first, makesEdit) {
   dialog.show(); // showModal would make the browser restyle every turn and paragraph, which is slow in a long report
   first.focus();
   first.select?.();
+}
+
+function closeDialog() {
+  dialog.close();
+  if (dialog.contains(document.activeElement)) document.activeElement.blur(); // or the next key would go to its field
 }
 
 function askName() {
@@ -67,7 +75,13 @@ function askAssign() {
   (into.onchange = () => (newcomer.hidden = into.value !== ""))();
   const question = `Give ${wordsAreChosen() ? "these words" : "this turn"} (${fromTo(chosen)}) to`;
   ask(question, [labelled("Speaker", into), newcomer], into, () =>
-    assignEdit(timeline, wording, { start, end: Math.min(end, data.last), speaker, into: into.value, newcomer: name.value }),
+    assignEdit(timeline, wording, {
+      start,
+      end: Math.min(end, data.last),
+      speaker,
+      into: into.value,
+      newcomer: name.value,
+    }),
   );
 }
 
@@ -158,20 +172,20 @@ dialog.addEventListener("submit", (event) => {
   event.preventDefault();
   try {
     const edit = answer();
-    dialog.close();
+    closeDialog();
     commit([edit]);
   } catch (error) {
     if (!(error instanceof Refusal)) throw error;
     byId("refusal").textContent = error.message;
   }
 });
-byId("cancel").addEventListener("click", () => dialog.close());
+byId("cancel").addEventListener("click", () => closeDialog());
 byId("backdrop").addEventListener("mousedown", (event) => event.preventDefault()); // the focus stays in the dialog
 document.addEventListener("keydown", (event) => {
   if (!dialog.open || event.isComposing || !["Escape", "Tab"].includes(event.key)) return;
   event.preventDefault();
   event.stopImmediatePropagation();
-  if (event.key === "Escape") return dialog.close();
+  if (event.key === "Escape") return closeDialog();
   const controls = [...dialog.firstElementChild.elements].filter((control) => !control.closest("[hidden]"));
   controls.at((controls.indexOf(document.activeElement) + (event.shiftKey ? -1 : 1)) % controls.length).focus();
 });
@@ -179,7 +193,7 @@ keepBox.addEventListener("change", () => remember({ appended, undone, saved }));
 window.addEventListener("storage", ({ key, newValue }) => {
   if (key !== STORAGE_KEY) return;
   if (newValue) {
-    dialog.close();
+    closeDialog();
     restore();
   } else {
     keepBox.checked = false;

@@ -8,7 +8,8 @@ const CLOSEST_VIEW = 15; // seconds across the timeline at full zoom
 
 const [view, track, playhead] = ["view", "track", "playhead"].map(byId);
 const duration = Math.max(data.duration, 1);
-const placed = (stretch) => `--start:${stretch.start};--end:${stretch.end}`;
+const percent = (time) => `${(100 * time) / duration}%`;
+const placed = ({ start, end }) => `--start:${start};--end:${end};left:${percent(start)};width:${percent(end - start)}`;
 const turnAt = new WeakMap(); // by its button
 const lanes = new Map(); // their elements, by speaker
 let buttons = new Map(); // by the turn's id: its `element`, and what that shows
@@ -25,7 +26,10 @@ function drawTrack() {
 function drawLanes() {
   const people = [...meeting.people.values()];
   for (const column of [byId("names"), view, track]) column.style.gridRow = `1 / span ${people.length + 1}`;
-  fill(byId("names"), people.map((person) => element("div", {}, who(person.speaker))));
+  fill(
+    byId("names"),
+    people.map((person) => element("div", {}, who(person.speaker))),
+  );
   const before = buttons;
   buttons = new Map();
   let previous = playhead;
@@ -35,7 +39,10 @@ function drawLanes() {
       previous.after(lanes.get(speaker));
     }
     previous = lanes.get(speaker);
-    arrange(previous, turns.map((turn) => drawTurn(turn, name, before.get(turn.id))));
+    arrange(
+      previous,
+      turns.map((turn) => drawTurn(turn, name, before.get(turn.id))),
+    );
   }
   for (const [speaker, lane] of lanes) if (!meeting.people.has(speaker) && lanes.delete(speaker)) lane.remove();
   if (!track.querySelector('[tabindex="0"]')) meeting.turns[0]?.button.setAttribute("tabindex", 0);
@@ -63,7 +70,8 @@ function* ticks(width, left, right) {
   }
 }
 
-const drawAxis = () => fill(byId("axis"), ticks(track.clientWidth, view.scrollLeft, view.scrollLeft + view.clientWidth));
+const drawAxis = () =>
+  fill(byId("axis"), ticks(track.clientWidth, view.scrollLeft, view.scrollLeft + view.clientWidth));
 const pixelOf = (time) => (time / duration) * track.clientWidth - view.scrollLeft; // from the view's left edge
 const inView = (time) => pixelOf(time) >= 0 && pixelOf(time) <= view.clientWidth;
 

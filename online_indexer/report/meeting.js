@@ -6,7 +6,15 @@ const machineWords = data.words.map(([start, end, text, speaker, turn, channel, 
   return { start, end, text, speaker, turn: turn && { start: turn[0], end: turn[1] }, channel, typed: Boolean(typed) };
 });
 const machineEvents = [
-  ...data.turns.map(([id, start, end, speaker, confidence, channel]) => ({ type: "turn", id, start, end, speaker, confidence, channel })),
+  ...data.turns.map(([id, start, end, speaker, confidence, channel]) => ({
+    type: "turn",
+    id,
+    start,
+    end,
+    speaker,
+    confidence,
+    channel,
+  })),
   ...data.events,
 ];
 
@@ -36,7 +44,9 @@ function applyEdits(edits) {
 // people talk at once. A paragraph has its `words`, and the places of the `first` and the `last`.
 function currentMeeting() {
   const [turns, names, omissions] = [joined(timeline.turns), distinctNames(timeline), omissionsOf(timeline, wording)];
-  const people = new Map(timeline.speakers.map((speaker) => [speaker, { speaker, name: names.get(speaker), turns: [] }]));
+  const people = new Map(
+    timeline.speakers.map((speaker) => [speaker, { speaker, name: names.get(speaker), turns: [] }]),
+  );
   for (const turn of turns) people.get(turn.speaker).turns.push(turn);
   for (const person of people.values()) person.seconds = total(person.turns);
   const words = [];
@@ -51,7 +61,10 @@ const called = (speaker) => calledIn(meeting.names, speaker);
 
 // The place of one of the `wording`'s words, or -1.
 function placeOf(word) {
-  let at = Math.min(firstPlace(meeting.paragraphs, ({ start }) => start > word.start + rules.reach), meeting.paragraphs.length - 1);
+  let at = Math.min(
+    firstPlace(meeting.paragraphs, ({ start }) => start > word.start + rules.reach),
+    meeting.paragraphs.length - 1,
+  );
   while (at >= 0 && !meeting.paragraphs[at].words.includes(word)) at--;
   return at < 0 ? -1 : meeting.paragraphs[at].first + meeting.paragraphs[at].words.indexOf(word);
 }

@@ -7,7 +7,9 @@ function goTo(time) {
   choose(null);
   setCue(time);
   revealWord(wordFrom(time));
-  const speakers = meeting.turns.filter((turn) => turn.start <= time && time < turn.end).map((turn) => called(turn.speaker));
+  const speakers = meeting.turns
+    .filter((turn) => turn.start <= time && time < turn.end)
+    .map((turn) => called(turn.speaker));
   say(`${clock(time)}: ${speakers.join(", ") || "no turn here"}`);
   if (playing) play();
 }
@@ -137,7 +139,8 @@ function press(event) {
   if (key === "Escape") audio.pause();
   else if ((key === "Enter" || key === " ") && (target === transcript || target === view)) togglePlay();
   else if (key in WORD_MOVES && target === transcript && meeting.words.length) moveInTranscript(event);
-  else if (key in TURN_MOVES && (view.contains(target) || (sideways && target === document.body))) moveInTimeline(event);
+  else if (key in TURN_MOVES && (view.contains(target) || (sideways && target === document.body)))
+    moveInTimeline(event);
   else return false;
   return true;
 }

@@ -13,7 +13,10 @@ let hits = []; // each has the places of its `first` and `last` word
 let currentHit = -1;
 
 function plain(text) {
-  const bare = text.normalize("NFKD").replace(/\p{Pd}/gu, DASH).replace(IGNORED, "");
+  const bare = text
+    .normalize("NFKD")
+    .replace(/\p{Pd}/gu, DASH)
+    .replace(IGNORED, "");
   return bare.toLowerCase().replaceAll("ς", "σ").replaceAll("ٱ", "ا");
 }
 
@@ -24,7 +27,11 @@ function plainWord({ text }) {
 
 // Whatever the case, accents and punctuation. "year old" finds "year-old", and "email" and "e-mail" find each other.
 function looseHits(phrase) {
-  const letters = [...plain(phrase).replace(/^[ \x01]+|[ \x01]+$/g, "").replace(/[ \x01]* [ \x01]*/g, " ")];
+  const letters = [
+    ...plain(phrase)
+      .replace(/^[ \x01]+|[ \x01]+$/g, "")
+      .replace(/[ \x01]* [ \x01]*/g, " "),
+  ];
   if (!letters.length) return [];
   const parts = letters.map((letter) => ({ " ": `[ ${DASH}]+`, [DASH]: `[ ${DASH}]*` })[letter] ?? literally(letter));
   if (searched?.words !== meeting.words) {
@@ -34,7 +41,10 @@ function looseHits(phrase) {
   }
   const wordAt = (offset) => firstPlace(searched.ends, (end) => end > offset);
   const matches = searched.text.matchAll(new RegExp(parts.join(`${DASH}?`), "gu"));
-  return Array.from(matches, ({ 0: found, index }) => ({ first: wordAt(index), last: wordAt(index + found.length - 1) }));
+  return Array.from(matches, ({ 0: found, index }) => ({
+    first: wordAt(index),
+    last: wordAt(index + found.length - 1),
+  }));
 }
 
 // Just what `edit LOG replace` would change: whole words, with their accents.
@@ -54,7 +64,10 @@ function findHits() {
 
 function markHits() {
   const near = hits.slice(Math.max(0, currentHit - MARKED_HITS / 2)).slice(0, MARKED_HITS);
-  markWords("hit", near.flatMap((hit) => placesFrom(hit.first, hit.last)));
+  markWords(
+    "hit",
+    near.flatMap((hit) => placesFrom(hit.first, hit.last)),
+  );
   const count = currentHit < 0 ? `${hits.length} found` : `${currentHit + 1} of ${hits.length}`;
   byId("found").textContent = searchField.value.trim() ? count : "";
   byId("replace-one").disabled = byId("replace-all").disabled = !hits.length;
@@ -84,7 +97,10 @@ function showReplacing(shown) {
 
 // Gives whether they were replaced.
 function replaceHits(some) {
-  const places = counted(some.reduce((sum, hit) => sum + hit.times, 0), "place");
+  const places = counted(
+    some.reduce((sum, hit) => sum + hit.times, 0),
+    "place",
+  );
   try {
     commit(replacingEdits(wording, some), `Replaced “${oneLine(searchField.value)}” in ${places}.`);
     return true;

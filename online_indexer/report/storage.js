@@ -21,6 +21,9 @@ function remember(state) {
     unwanted.removeItem(STORAGE_KEY);
     notify("unkept", null);
   } catch {
-    notify("unkept", "This browser does not let the page keep your corrections. Save the log before you reload or leave.");
+    notify(
+      "unkept",
+      "This browser does not let the page keep your corrections. Save the log before you reload or leave.",
+    );
   }
 }

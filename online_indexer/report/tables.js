@@ -66,8 +66,11 @@ function drawSuccessions(speakers) {
   });
   const most = Math.max(1, ...counts.flat());
   const heated = (count) => element("td", { style: `--heat:${count / most}` }, count);
-  const head = (speaker) => element("th", { scope: "col", "aria-label": called(speaker) }, element("div", {}, who(speaker)));
-  const rows = speakers.map((speaker, y) => row(speaker, ...counts[y].map((n, x) => (x === y ? cell("–") : heated(n)))));
+  const head = (speaker) =>
+    element("th", { scope: "col", "aria-label": called(speaker) }, element("div", {}, who(speaker)));
+  const rows = speakers.map((speaker, y) =>
+    row(speaker, ...counts[y].map((n, x) => (x === y ? cell("–") : heated(n)))),
+  );
   const cut = speakers.length < meeting.people.size ? ` These are the ${speakers.length} who talk most.` : "";
   const caption = `How often a row’s speaker is followed by a column’s. Interjections do not count.${cut}`;
   byId("successions").parentElement.classList.toggle("crowded", speakers.length > 6);

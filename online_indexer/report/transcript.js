@@ -22,8 +22,12 @@ function drawTranscript() {
     if (!undrawn.has(sheetNumber(each))) undrawn.set(sheetNumber(each), []);
     undrawn.get(sheetNumber(each)).push(each);
   }
-  for (const [number, contents] of undrawn) if (!sheets.has(number)) sheets.set(number, newSheet(number, contents.length));
-  arrange(transcript, Array.from(undrawn.keys(), (number) => sheets.get(number).element));
+  for (const [number, contents] of undrawn)
+    if (!sheets.has(number)) sheets.set(number, newSheet(number, contents.length));
+  arrange(
+    transcript,
+    Array.from(undrawn.keys(), (number) => sheets.get(number).element),
+  );
   byId("reading").hidden = !undrawn.size;
   const omitted = `${span(total(meeting.omissions))} of speech was not recognised. The transcript marks it.`;
   notify("omitted", meeting.omissions.length && omitted);
@@ -82,7 +86,14 @@ function articleOf(speaker, time, text) {
 
 function paragraphBlock(start) {
   const article = articleOf(null, clock(start), element("p", { dir: "auto" }));
-  return { article, who: article.firstChild.firstChild, speaker: null, name: called(null), words: [], wordElements: [] };
+  return {
+    article,
+    who: article.firstChild.firstChild,
+    speaker: null,
+    name: called(null),
+    words: [],
+    wordElements: [],
+  };
 }
 
 // The words that the paragraph began with before are left alone.
@@ -139,7 +150,8 @@ function selectedWords() {
   if (selection.isCollapsed || !transcript.contains(selection.anchorNode)) return null;
   const range = selection.getRangeAt(0);
   const side = (word, offset) => range.comparePoint(word.firstChild, offset);
-  const touchesStart = (word) => word.firstChild === range.startContainer && range.startOffset === word.firstChild.length;
+  const touchesStart = (word) =>
+    word.firstChild === range.startContainer && range.startOffset === word.firstChild.length;
   const touchesEnd = (word) => word.firstChild === range.endContainer && range.endOffset === 0;
   const firstWhere = (passes) => firstPlace(meeting.words, (_, place) => passes(wordElement(place)));
   const first = firstWhere((word) => side(word, word.firstChild.length) >= 0 && !touchesStart(word));

@@ -29,7 +29,9 @@ export function align(words, text) {
     if (pairScore(old, fresh) >= rules.alignment.sameEnding) tie(old.end, fresh.end);
   }
   cuts.push([words.length, text.length]);
-  const segments = cuts.slice(1).map(([stop, end], at) => ({ first: cuts[at][0], stop, text: text.slice(cuts[at][1], end) }));
+  const segments = cuts
+    .slice(1)
+    .map(([stop, end], at) => ({ first: cuts[at][0], stop, text: text.slice(cuts[at][1], end) }));
   return segments.filter((segment) => segment.first < segment.stop || segment.text);
 }
 
@@ -51,8 +53,11 @@ function* pairsOf(old, fresh) {
   for (; head < most && old[head].key === fresh[head].key; head++) yield [old[head], fresh[head]];
   while (head + tail < most && old.at(-1 - tail).key === fresh.at(-1 - tail).key) tail++;
   const [oldStop, freshStop] = [old.length - tail, fresh.length - tail];
-  for (let i = head, j = head; i < oldStop && j < freshStop; ) {
-    const [someOld, someFresh] = [old.slice(i, Math.min(i + size, oldStop)), fresh.slice(j, Math.min(j + size, freshStop))];
+  for (let i = head, j = head; i < oldStop && j < freshStop;) {
+    const [someOld, someFresh] = [
+      old.slice(i, Math.min(i + size, oldStop)),
+      fresh.slice(j, Math.min(j + size, freshStop)),
+    ];
     const trusted = [someOld.length, someFresh.length].includes(size) ? size / 2 : size; // the rest is aligned again
     const best = bestScores(someOld, someFresh);
     let [y, x] = [0, 0];

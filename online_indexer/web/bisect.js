@@ -11,5 +11,9 @@ export function firstPlace(items, passes) {
 
 // Add an item to a list that is in order of `start`, after any that start with it.
 export function insertByStart(items, item) {
-  items.splice(firstPlace(items, (each) => each.start > item.start), 0, item);
+  items.splice(
+    firstPlace(items, (each) => each.start > item.start),
+    0,
+    item,
+  );
 }

@@ -30,7 +30,8 @@ export function assignEdit(timeline, wording, { start, end, speaker, into, newco
 
 // A run of words takes along the rest of its turn on each side where that moves no other word.
 function withoutSlivers(timeline, wording, edit) {
-  const concerned = (turn) => turn.start < edit.end && turn.end > edit.start && [null, turn.speaker].includes(edit.speaker);
+  const concerned = (turn) =>
+    turn.start < edit.end && turn.end > edit.start && [null, turn.speaker].includes(edit.speaker);
   const whole = stretchOf([edit, ...joined(timeline.turns).filter(concerned)]);
   const words = wording.near(whole);
   const speakersAfter = (each) => JSON.stringify(assigned(words, each).map((word) => word.speaker));
@@ -60,7 +61,10 @@ export function retyping(wording, old, text) {
 
 // The edits for some of the `replacements` of phrases.js. One undo takes them all back.
 export function replacingEdits(wording, found) {
-  return found.map(({ words, text }, place) => ({ ...retyping(wording, words, text), ...(place && { continues: true }) }));
+  return found.map(({ words, text }, place) => ({
+    ...retyping(wording, words, text),
+    ...(place && { continues: true }),
+  }));
 }
 
 function validName(text) {

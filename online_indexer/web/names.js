@@ -5,7 +5,10 @@ import { rules } from "./rules.js";
 export const byArrival = (a, b) => a.length - b.length || (a < b ? -1 : 1); // S2 before S10
 
 export function oneLine(text) {
-  return text.replace(/\p{Bidi_Control}/gu, "").replace(/[\s\x00-\x1f\x7f-\x9f\p{Cs}\ufffe\uffff]+/gu, " ").trim();
+  return text
+    .replace(/\p{Bidi_Control}/gu, "")
+    .replace(/[\s\x00-\x1f\x7f-\x9f\p{Cs}\ufffe\uffff]+/gu, " ")
+    .trim();
 }
 
 // What to call each speaker. If two would be spelled alike, the later one gets its label too: "Ada (S3)".
@@ -21,7 +24,8 @@ export function distinctNames(timeline, speakers = timeline.speakers) {
   return names;
 }
 
-export const calledIn = (names, speaker) => (speaker === null ? rules.unknown : (names.get(speaker) ?? oneLine(speaker)));
+export const calledIn = (names, speaker) =>
+  speaker === null ? rules.unknown : (names.get(speaker) ?? oneLine(speaker));
 
 export function nextLabel(used) {
   return `S${1 + Math.max(0, ...used.filter((label) => /^S\d+$/.test(label)).map((label) => Number(label.slice(1))))}`;

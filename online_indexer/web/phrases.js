@@ -9,8 +9,15 @@ export const literally = (text) => text.replace(/[\\^$.*+?()[\]{}|/]/g, "\\$&");
 // replaced in it a number of `times`. Matches that touch in time come as one, because an edit finds its words by time.
 export function replacements(paragraph, old, fresh, matchCase) {
   const text = paragraph.map((word) => word.text).join("");
-  const pattern = new RegExp(["NFC", "NFD"].map((form) => literally(old.normalize(form))).join("|"), matchCase ? "gu" : "giu");
-  const matches = Array.from(text.matchAll(pattern), ({ 0: found, index }) => ({ found, from: index, to: index + found.length }));
+  const pattern = new RegExp(
+    ["NFC", "NFD"].map((form) => literally(old.normalize(form))).join("|"),
+    matchCase ? "gu" : "giu",
+  );
+  const matches = Array.from(text.matchAll(pattern), ({ 0: found, index }) => ({
+    found,
+    from: index,
+    to: index + found.length,
+  }));
   if (!matches.length) return [];
   const starts = [0];
   for (const word of paragraph) starts.push(starts.at(-1) + word.text.length);
@@ -41,6 +48,7 @@ function isInsideWord(text, offset) {
 // A match that opens a sentence keeps its capital, unless the correction is about that letter's case.
 function cased(fresh, old, found) {
   const [initial, rest] = [fresh.slice(0, 1), fresh.slice(1)];
-  const keepsCapital = found[0] !== found[0].toLowerCase() && old[0] !== old[0].toUpperCase() && rest === rest.toLowerCase();
+  const keepsCapital =
+    found[0] !== found[0].toLowerCase() && old[0] !== old[0].toUpperCase() && rest === rest.toLowerCase();
   return keepsCapital && fresh.toLowerCase() !== old.toLowerCase() ? initial.toUpperCase() + rest : fresh;
 }

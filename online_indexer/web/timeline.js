@@ -69,7 +69,12 @@ export class Timeline {
 
   // The edits that an undo would take back.
   get lastCorrection() {
-    return this.edits.slice(Math.max(0, this.edits.findLastIndex((edit) => !edit.continues)));
+    return this.edits.slice(
+      Math.max(
+        0,
+        this.edits.findLastIndex((edit) => !edit.continues),
+      ),
+    );
   }
 
   nameOf(speaker) {
@@ -117,7 +122,8 @@ export class Timeline {
     if (state === "merged" && into && into !== speaker) {
       names.delete(speaker); // the label may go to someone else
       for (const turn of turns.of(speaker)) turns.put({ ...turn, speaker: into });
-      for (const label of this.#labels) if (label.speaker === speaker) Object.assign(label, { speaker: into, name: null });
+      for (const label of this.#labels)
+        if (label.speaker === speaker) Object.assign(label, { speaker: into, name: null });
     } else if (name || state === "recognised" || state === "named") {
       names.set(speaker, name ?? null);
     }
@@ -126,7 +132,8 @@ export class Timeline {
   // The edits, still about the same people once the machine has given up a label or taken one into use.
   #following({ speaker: old, state, into }) {
     const added = (edit) => edit.action === "assign" && edit.name && edit.into === old;
-    const label = state === "merged" ? into : state === "established" && this.edits.some(added) && nextLabel(this.usedLabels);
+    const label =
+      state === "merged" ? into : state === "established" && this.edits.some(added) && nextLabel(this.usedLabels);
     if (!label) return this.edits;
     const named = this.nameOf(label);
     const current = (each) => (each === old ? label : each);

@@ -13,11 +13,20 @@ export function omissionsOf(timeline, wording) {
 
 // They belong to the turns that have no words there or, failing that, to the turn that covers most of it.
 function omissionsIn({ start, end, channel }, timeline, wording) {
-  const saidIn = (part) => wording.near(part).filter((word) => within(word, part) && [null, word.speaker].includes(part.speaker));
-  const turns = timeline.between({ start, end }).filter((turn) => !channel || !turn.channel || turn.channel === channel);
-  const clipped = (turn) => ({ start: Math.max(turn.start, start), end: Math.min(turn.end, end), speaker: turn.speaker });
+  const saidIn = (part) =>
+    wording.near(part).filter((word) => within(word, part) && [null, word.speaker].includes(part.speaker));
+  const turns = timeline
+    .between({ start, end })
+    .filter((turn) => !channel || !turn.channel || turn.channel === channel);
+  const clipped = (turn) => ({
+    start: Math.max(turn.start, start),
+    end: Math.min(turn.end, end),
+    speaker: turn.speaker,
+  });
   const parts = joined(turns).map(clipped);
-  const wordless = parts.filter((part) => length(part) >= rules.leastOmission && saidIn(part).every((word) => word.typed));
+  const wordless = parts.filter(
+    (part) => length(part) >= rules.leastOmission && saidIn(part).every((word) => word.typed),
+  );
   const longest = [...parts].sort((a, b) => length(b) - length(a))[0] ?? { start, end, speaker: null };
   return (wordless.length ? wordless : [longest]).filter((part) => !saidIn(part).some((word) => word.typed));
 }

@@ -9,13 +9,19 @@ import { endsSentence } from "./sentences.js";
 
 export const UNSPACED = new RegExp(`[${rules.unspaced}]`, "u");
 
-export const within = (word, { start, end }) => start <= (word.start + word.end) / 2 && (word.start + word.end) / 2 <= end;
-export const textOf = (words) => words.map((word) => word.text).join("").trim();
+export const within = (word, { start, end }) =>
+  start <= (word.start + word.end) / 2 && (word.start + word.end) / 2 <= end;
+export const textOf = (words) =>
+  words
+    .map((word) => word.text)
+    .join("")
+    .trim();
 
 const longestOf = (words, least = 0) => words.reduce((most, word) => Math.max(most, length(word)), least);
 const isRetypedBy = (word, edit) => within(word, edit) && [null, word.speaker ?? rules.unknown].includes(edit.speaker);
 const atSpaces = (text) => text.match(/ ?[^ ]+/g) ?? [];
-const moment = ({ start, end }, part, parts) => Math.floor((start + ((end - start) * part) / parts) * 1000 + 0.5) / 1000;
+const moment = ({ start, end }, part, parts) =>
+  Math.floor((start + ((end - start) * part) / parts) * 1000 + 0.5) / 1000;
 
 // Words by start, to which edits are applied in order. A word that an edit leaves alone stays the same object.
 export class Wording {
@@ -76,7 +82,13 @@ function retyped(words, edit) {
   const earliest = before.at(-1)?.end ?? Math.max(0, edit.start - rules.reach);
   const latest = after[0]?.start ?? edit.end + rules.reach;
   const fresh = [...aligned(among.filter(concerned), text, earliest, latest)];
-  return before.concat(interleaved(fresh, among.filter((word) => !concerned(word))), after);
+  return before.concat(
+    interleaved(
+      fresh,
+      among.filter((word) => !concerned(word)),
+    ),
+    after,
+  );
 }
 
 // Two lists by start as one. Each keeps its own order.
@@ -98,7 +110,10 @@ function typedIntoSilence(text, { start, end, speaker, format }) {
 
 // The new words. Those that stay keep their times and speakers. Added ones keep from `earliest` to `latest`.
 function* aligned(old, whole, earliest, latest) {
-  for (const { first, stop, text } of align(old.map((word) => word.text), whole)) {
+  for (const { first, stop, text } of align(
+    old.map((word) => word.text),
+    whole,
+  )) {
     const [fresh, previous, following] = [tokens(text), old[first - 1], old[first]];
     const seconds = rules.addedWord * fresh.length;
     if (first < stop) {
@@ -116,7 +131,7 @@ function* aligned(old, whole, earliest, latest) {
 // The tokens are dealt out to the old words. A word that gets none leaves its time to the one before it.
 function* inPlaceOf(old, fresh) {
   const ownerOf = (place) => Math.floor((place * old.length) / fresh.length);
-  for (let place = 0; place < fresh.length; ) {
+  for (let place = 0; place < fresh.length;) {
     const owner = ownerOf(place);
     let [word, text] = [old[owner], ""];
     while (ownerOf(place) === owner) text += fresh[place++];

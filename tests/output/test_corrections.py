@@ -205,3 +205,9 @@ def test_unrecognised_speech_without_a_turn_or_any_word_is_marked_and_can_be_typ
     assert minutes.markdown(Timeline(events), "a").endswith("**Unknown** (0:05 to 0:08)  \n*[not recognised]*\n")
     log = write_log(tmp_path / "a.jsonl", [*events, edits.text(Timeline(events), 5, 8, "Hello.")])
     assert minutes.markdown(read_log(log), "a").endswith("## Transcript\n\n**Unknown** (0:05)  \nHello.\n")
+
+
+def test_a_log_becomes_private_when_its_first_words_are_typed(tmp_path):
+    (log := write_log(tmp_path / "a.jsonl", [turn(1, 0, 2, "S1")])).chmod(0o644)
+    assert command("edit", log, "text", 0, 2, "Hello.", "--speaker", "s1").stdout.endswith('of S1 are "Hello."\n')
+    assert log.stat().st_mode & 0o777 == 0o600

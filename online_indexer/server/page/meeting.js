@@ -22,14 +22,21 @@ export class Meeting {
   rewind(mark, at) {
     const transcribed = (event) => ["word", "unrecognised"].includes(event.type) && event.end <= at;
     this.#events.push(...this.#events.splice(mark).filter(transcribed));
-    this.#refold(this.timeline.edits, this.timeline.unsettled.filter((label) => label.start < at));
+    this.#refold(
+      this.timeline.edits,
+      this.timeline.unsettled.filter((label) => label.start < at),
+    );
   }
 
   // Another speaker's name makes the two one person. An empty name takes back what the user said about the speaker.
   name(speaker, name) {
     const about = (edit) => (edit.action === "name" ? edit.speaker : edit.into) === speaker;
     if (oneLine(name)) this.timeline.apply(nameEdit(this.timeline, speaker, name));
-    else this.#refold(this.timeline.edits.filter((edit) => !about(edit)), this.timeline.unsettled);
+    else
+      this.#refold(
+        this.timeline.edits.filter((edit) => !about(edit)),
+        this.timeline.unsettled,
+      );
   }
 
   // By speaker, in order of arrival: the turns, then the live labels that no turn covers yet.
@@ -50,7 +57,9 @@ export class Meeting {
 
   // A log can hold edits only of speakers whom it knows.
   log() {
-    const known = new Set(this.#events.filter(({ type }) => type === "turn" || type === "speaker").map(({ speaker }) => speaker));
+    const known = new Set(
+      this.#events.filter(({ type }) => type === "turn" || type === "speaker").map(({ speaker }) => speaker),
+    );
     const holds = ({ speaker, into }) => speaker !== into && known.has(speaker) && known.has(into ?? speaker);
     const lines = [this.start, ...this.#events].map((event) => `${JSON.stringify(event)}\n`);
     return [...lines, ...this.timeline.edits.filter(holds).map(toLine)].join("");

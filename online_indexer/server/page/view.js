@@ -41,11 +41,16 @@ export class View {
       this.#write(row.querySelector("bdi"), names.get(speaker));
       this.#write(row.querySelector(".share b"), `${Math.round((100 * total(stretches)) / talk)}%`);
       this.#write(row.querySelector(".share span"), clock(total(stretches)));
-      const bars = stretches.filter(({ end }) => end > from).map(({ start, end, type, provisional }) => {
-        const bar = make("i", { className: type === "label" ? `unsettled ${provisional ? "provisional" : ""}` : "" });
-        Object.assign(bar.style, { left: `${(100 * (start - from)) / span}%`, width: `${(100 * (end - start)) / span}%` });
-        return bar;
-      });
+      const bars = stretches
+        .filter(({ end }) => end > from)
+        .map(({ start, end, type, provisional }) => {
+          const bar = make("i", { className: type === "label" ? `unsettled ${provisional ? "provisional" : ""}` : "" });
+          Object.assign(bar.style, {
+            left: `${(100 * (start - from)) / span}%`,
+            width: `${(100 * (end - start)) / span}%`,
+          });
+          return bar;
+        });
       row.querySelector(".track").replaceChildren(...bars);
     }
     [...byId("axis").children].forEach((tick, place) => this.#write(tick, clock(from + (place * span) / 2)));
@@ -92,7 +97,10 @@ export class View {
   }
 
   #drawCaptions(lanes, names) {
-    const runs = captions(this.meeting.timeline, lanes, CAPTION_WORDS).map((run) => ({ ...run, name: names.get(run.speaker) }));
+    const runs = captions(this.meeting.timeline, lanes, CAPTION_WORDS).map((run) => ({
+      ...run,
+      name: names.get(run.speaker),
+    }));
     if (this.#captions === (this.#captions = JSON.stringify(runs))) return;
     const box = byId("captions");
     const atEnd = box.scrollHeight - box.scrollTop - box.clientHeight < 20;
