@@ -3,7 +3,6 @@
 The terminal and the server both drive a `Stream`. They differ in where its audio comes from and where its events go.
 """
 
-from collections.abc import Callable
 from dataclasses import replace
 from datetime import datetime
 from typing import TYPE_CHECKING, Protocol, Self
@@ -11,7 +10,6 @@ from typing import TYPE_CHECKING, Protocol, Self
 import numpy as np
 
 from online_indexer.events import End, Event, Start, Status
-from online_indexer.frontend.routing import Hop
 from online_indexer.output.origin import start_event
 from online_indexer.runtime.settings import Settings
 
@@ -29,6 +27,9 @@ class LiveIndexer(Protocol):
     @property
     def status(self) -> Status: ...
 
+    @property
+    def received(self) -> float: ...
+
     def push(self, block: np.ndarray) -> list[Event]: ...
 
     def skip(self, seconds: float, reason: str) -> list[Event]: ...
@@ -41,11 +42,12 @@ class LiveIndexer(Protocol):
 
     def finish(self) -> list[Event]: ...
 
-    def tap(self, listener: Callable[[Hop], None]) -> None: ...
-
 
 class Stream:
-    """Only `last_words` waits. To end a stream, call `finish`, then `last_words` until it is `done`, and then `end`."""
+    """Only `last_words` and `close` wait.
+
+    To end a stream, call `finish`, then `last_words` until it is `done` or else `give_up_words`, and then `end`.
+    """
 
     def __init__(self, indexer: LiveIndexer, recogniser: "Recogniser | None" = None) -> None:
         self.indexer = indexer
@@ -54,8 +56,7 @@ class Stream:
         if recogniser:
             from online_indexer.words import streaming
 
-            self.transcriber = streaming.StreamingTranscriber(recogniser)
-            indexer.tap(self.transcriber.add)
+            self.transcriber = streaming.StreamingTranscriber(recogniser, indexer.sample_rate, indexer.settings.latency)
 
     def __enter__(self) -> Self:
         return self
@@ -68,14 +69,30 @@ class Stream:
         return start_event(started_at, source, self.indexer.settings, sample_rate=self.indexer.sample_rate, **facts)
 
     def push(self, block: np.ndarray) -> list[Event]:
-        return self._with_words(self.indexer.push(block))
+        start, events = self.indexer.received, self.indexer.push(block)
+        if self.transcriber:
+            self.transcriber.push(block, start, events)
+        return self._with_words(events)
 
     def skip(self, seconds: float, reason: str) -> list[Event]:
-        return self._with_words(self.indexer.skip(seconds, reason))
+        return self._flushed(self.indexer.skip(seconds, reason))
 
     def flush(self) -> list[Event]:
-        """The audio has stopped for now, so the last turns and words must not wait for more of it."""
-        return self._with_words(self.indexer.flush())
+        """The audio has stopped for now, so the last turns and words must not wait for more of it.
+
+        The turns come at once. The words come from `poll`, and all are in when `words_until` is `indexer.received`.
+        """
+        return self._flushed(self.indexer.flush())
+
+    def flush_words(self) -> None:
+        """The same for the words alone, which leaves the indexer as it is, as for a snapshot."""
+        if self.transcriber:
+            self.transcriber.flush(self.indexer.received)
+
+    @property
+    def words_until(self) -> float:
+        """Every word that ends by this stream time has been given. So may some later ones, on another channel."""
+        return self.transcriber.words_until if self.transcriber else self.indexer.received
 
     def poll(self) -> list[Event]:
         """The words that have been recognised since the last call of any method."""
@@ -86,7 +103,7 @@ class Stream:
         *events, end = self.indexer.finish()
         assert isinstance(end, End)
         self._end = end
-        return self._with_words(events)
+        return self._flushed(events)
 
     @property
     def done(self) -> bool:
@@ -97,6 +114,10 @@ class Stream:
         """Wait at most `timeout` seconds for the recogniser. If it has failed, its error is raised here."""
         return [*self.transcriber.finish(timeout)] if self.transcriber else []
 
+    def give_up_words(self) -> list[Event]:
+        """Wait no longer. These are the words that are ready, and an `Unrecognised` for each turn that is left."""
+        return [*self.transcriber.give_up()] if self.transcriber else []
+
     def end(self, cut_short: str | None = None) -> End:
         """The log's last event, with the cause if the stream stopped before its source was over."""
         assert self._end
@@ -106,6 +127,11 @@ class Stream:
         """Give up any words that are still to be recognised."""
         if self.transcriber:
             self.transcriber.close()
+
+    def _flushed(self, events: list[Event]) -> list[Event]:
+        if self.transcriber:
+            self.transcriber.flush(self.indexer.received, events)
+        return self._with_words(events)
 
     def _with_words(self, events: list[Event]) -> list[Event]:
         return [*events, *self.transcriber.words()] if self.transcriber else events

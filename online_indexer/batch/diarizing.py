@@ -12,7 +12,7 @@ import numpy as np
 from online_indexer.audio.file import AudioFile
 from online_indexer.batch.results import Places, source_digest
 from online_indexer.engine import Engine
-from online_indexer.events import End, Event, Transcript
+from online_indexer.events import End, Event, Transcript, Turn
 from online_indexer.offline import diarize_blocks
 from online_indexer.output.origin import start_event
 from online_indexer.output.timeline import Timeline
@@ -87,7 +87,10 @@ def transcribe_recording(
 
     with recording.open() as audio:
         blocks = _blocks(audio, timeline.duration, progress)
-        words = transcribe_blocks(blocks, audio.sample_rate, timeline, recogniser)
+        turns = _turns_heard(timeline, audio.channels, recording.channel)
+        words = transcribe_blocks(blocks, audio.sample_rate, timeline, turns, recogniser)
+        if recording.channel and any(turn.channel for turn in timeline.turns):
+            words = [replace(word, channel=recording.channel) for word in words]
         return Transcribed([Transcript(Path(recogniser.options.model).name), *words], fault_of(audio))
 
 
@@ -95,6 +98,16 @@ def fault_of(audio: AudioFile) -> str | None:
     """The cause for `End.cut_short`, once the audio has been read; None if it was whole."""
     faults = [cause for found, cause in ((audio.truncated, TRUNCATED), (audio.damaged, DAMAGED)) if found]
     return "; ".join(faults) or None
+
+
+def _turns_heard(timeline: Timeline, channels: int, chosen: int | None) -> list[Turn]:
+    """The machine's turns, with their channels as the audio has them, which may be a mix or one `chosen` channel."""
+    turns = timeline.unedited().turns
+    if chosen:
+        return [replace(turn, channel=None) for turn in turns if turn.channel in (None, chosen)]
+    if any(turn.channel and turn.channel > channels for turn in turns):
+        return [replace(turn, channel=None) for turn in turns]
+    return turns
 
 
 def _blocks(audio: AudioFile, duration: float | None, progress: Progress) -> Iterator[np.ndarray]:

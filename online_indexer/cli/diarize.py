@@ -19,7 +19,7 @@ from online_indexer.cli.options import (
     with_offline_settings,
 )
 from online_indexer.cli.transcribe import AsrModel, Language, Transcribe, Vocabulary, word_options
-from online_indexer.events import End
+from online_indexer.events import End, Unrecognised
 from online_indexer.output.names import UNKNOWN
 from online_indexer.output.text import clock, printable
 from online_indexer.output.timeline import Timeline
@@ -95,6 +95,7 @@ def _one(task: "Diarizing", places: "Places", scheduler: str | None) -> None:
         note(f"{places.audio} holds no speech")
     else:
         print(*map(printable, _lines(timeline)), sep="\n")
+        _note_unrecognised(result)
 
 
 def _many(task: "Diarizing", paths: list[Path], out: Path, jobs: int, scheduler: str | None) -> None:
@@ -127,6 +128,7 @@ def _many(task: "Diarizing", paths: list[Path], out: Path, jobs: int, scheduler:
             note(str(result))
             failed += 1
         else:
+            _note_unrecognised(result)
             done += 1
     print(printable(f"Diarized {counted(done, 'recording')} into {out}; {skipped:,} done before, {failed:,} failed"))
     if failed:
@@ -165,12 +167,23 @@ def _written(result: "Diarized") -> "Diarized | IndexerError":
     return result
 
 
+def _note_unrecognised(result: "Diarized") -> None:
+    from online_indexer.live.summary import unrecognised_remark
+
+    if remark := unrecognised_remark([event for event in result.events if isinstance(event, Unrecognised)]):
+        note(f"{result.places.audio}: {remark}")
+
+
 def _lines(timeline: Timeline) -> Iterator[str]:
     """A line per turn or, with words, per sentence, in the columns of a live run."""
     from online_indexer.output.transcript import paragraphs, sentences, spoken_words, text_of
+    from online_indexer.output.unrecognised import NOT_RECOGNISED, omissions
 
-    spoken = [sentence for paragraph in paragraphs(spoken_words(timeline)) for sentence in sentences(paragraph)]
+    missing = omissions(timeline, words := spoken_words(timeline))
+    spoken = [sentence for paragraph in paragraphs(words, missing) for sentence in sentences(paragraph)]
     rows = [(each[0].start, each[-1].end, each[0].speaker, f": {text_of(each)}") for each in spoken]
-    for start, end, speaker, text in rows or [(turn.start, turn.end, turn.speaker, "") for turn in timeline.turns]:
+    rows += [(each.start, each.end, each.speaker, f": {NOT_RECOGNISED}") for each in missing]
+    rows = rows or [(turn.start, turn.end, turn.speaker, "") for turn in timeline.turns]
+    for start, end, speaker, text in sorted(rows, key=lambda row: row[0]):
         who = " ".join(filter(None, [speaker or UNKNOWN, speaker and timeline.name_of(speaker)]))
         yield f"{start:9.2f} {end:9.2f}  {who}{text}"

@@ -8,7 +8,7 @@ from typer import Argument, Option
 from online_indexer.cli.display import counted, progress_bar
 from online_indexer.cli.notes import note, note_missing_end
 from online_indexer.cli.options import Channel
-from online_indexer.events import Event, Transcript, Word
+from online_indexer.events import Event, Transcript, Unrecognised, Word
 from online_indexer.output.log import append_to_log, read_log
 from online_indexer.output.text import clock, printable
 from online_indexer.output.timeline import Timeline
@@ -50,7 +50,7 @@ def transcribe(
     audio: Annotated[Path | None, Argument(metavar="[AUDIO]", help="The recording that the log was made of.")] = None,
     words: Annotated[
         Path | None,
-        Option("--words", metavar="FILE", help="Take the words from Whisper, WhisperX or OpenAI JSON, SRT or WebVTT."),
+        Option("--words", metavar="FILE", help="Take the words from a transcript: SRT, WebVTT or Whisper's JSON."),
     ] = None,
     asr_model: AsrModel = None,
     language: Language = None,
@@ -75,16 +75,22 @@ def transcribe(
         assert audio
         options = WordOptions(asr_model or FILE_MODEL, language, vocabulary)
         events = _recognised(audio, timeline, options, channel, force)
-    if count := sum(isinstance(event, Word) for event in events):
+    count = sum(isinstance(event, Word) for event in events)
+    marks = [event for event in events if isinstance(event, Unrecognised)]
+    if count or (marks and not timeline.words):  # a run that finds nothing takes no words away
         append_to_log(log, events)
     print(printable(f"Added {counted(count, 'word')} to {log}"))
+    if marks:
+        from online_indexer.live.summary import unrecognised_remark
+
+        print(unrecognised_remark(marks))
     note_missing_end(log, timeline)
 
 
 def _imported(path: Path, timeline: Timeline) -> list[Word]:
     from online_indexer.words.importing import read_words
 
-    words = read_words(path)
+    words = read_words(path, timeline)
     kept = [word for word in words if word.start <= timeline.duration + 1]
     if 2 * len(kept) < len(words) and not (kept and timeline.end is None):
         raise IndexerError(

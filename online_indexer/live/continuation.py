@@ -1,14 +1,12 @@
 """An indexer that goes on with a log, which may know more than the snapshot that the indexer came from."""
 
 from collections import Counter
-from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
 
 from online_indexer.events import INTERRUPTED, End, Event, Gap, Label, Speaker, Status, Turn
-from online_indexer.frontend.routing import Hop
 from online_indexer.indexer import Indexer
 from online_indexer.output.names import next_label
 from online_indexer.output.timeline import Timeline
@@ -61,9 +59,6 @@ class Continuation:
     def flush(self) -> list[Event]:
         return self._said(self._indexer.flush())
 
-    def tap(self, listener: Callable[[Hop], None]) -> None:
-        self._indexer.tap(listener)
-
     def name(self, speaker: str, name: str) -> list[Event]:
         return self._said(self._indexer.name(self._own(speaker), name))
 
@@ -83,6 +78,10 @@ class Continuation:
     @property
     def status(self) -> Status:
         return self._indexer.status
+
+    @property
+    def received(self) -> float:
+        return self._indexer.received
 
     def _own(self, label: str) -> str:
         for own, logged in self.labels.items():

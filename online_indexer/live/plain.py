@@ -1,14 +1,15 @@
 """A line per turn and per sentence, for when there is no terminal."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 
-from online_indexer.events import End, Event, Gap, Speaker, Turn
+from online_indexer.events import End, Event, Gap, Speaker, Turn, Unrecognised, Word
 from online_indexer.live.dashboard.state import State
 from online_indexer.output.attribution import ends_sentence
 from online_indexer.output.names import UNKNOWN
 from online_indexer.output.text import printable
 from online_indexer.output.transcript import SpokenWord, paragraphs, sentences, text_of
+from online_indexer.output.unrecognised import NOT_RECOGNISED
 
 _GROWING_SECONDS = 10.0  # a turn that still grows is emitted again sooner than this
 _BROKEN_OFF_SECONDS = 3.0  # without a further word, after which an unfinished sentence is said
@@ -26,7 +27,7 @@ class PlainLines:
         self._patience = latency + _GROWING_SECONDS
         self._open: dict[int, Turn] = {}
         self._said = {turn.id: turn.speaker for turn in state.timeline.unedited().turns} if state else {}
-        self._captioned = state.timeline.words[-1].end if state and state.timeline.words else 0.0
+        self._unsaid: dict[int | None, float] = {}  # by channel: the start of its first word that has no line yet
 
     def after(self, events: Iterable[Event], time: float) -> str:
         """The text that is due once these events have come and the stream has reached `time`."""
@@ -44,17 +45,31 @@ class PlainLines:
                     lines.append(f"{event.speaker} is {event.name}")
                 case Gap():
                     lines += [*self._close(event.end), f"{_span(event)}  gap: {event.reason}"]
+                case Word():
+                    self._unsaid.setdefault(event.channel, event.start)
+                case Unrecognised():
+                    lines.append(f"{_span(event)}  {NOT_RECOGNISED}")
                 case End():
                     lines += [*self._captions(math.inf), *self._close(math.inf)]
         lines += [*self._captions(time), *self._close(time - self._patience)]
         return "".join(f"{printable(line)}\n" for line in lines)
 
     def _captions(self, time: float) -> list[str]:
-        """The sentences that are over, and whose speech has had its labels."""
-        state, lines = self._state, []
-        if not (state and state.timeline.words and state.timeline.words[-1].start >= self._captioned):
+        """The sentences that are over, and whose speech has had its labels, by start."""
+        if not (state := self._state):
             return []
-        waiting = [sentence for each in paragraphs(state.spoken(self._captioned)) for sentence in sentences(each)]
+        due = [sentence for channel in list(self._unsaid) for sentence in self._due(state, channel, time)]
+        lines = []
+        for sentence in sorted(due, key=lambda sentence: sentence[0].start):
+            first = sentence[0]
+            name = first.speaker and state.timeline.name_of(first.speaker)
+            who = " ".join(filter(None, [first.speaker or UNKNOWN, name]))
+            lines.append(f"{_span(first._replace(end=sentence[-1].end))}  {who}: {text_of(sentence)}")
+        return lines
+
+    def _due(self, state: State, channel: int | None, time: float) -> Iterator[Sequence[SpokenWord]]:
+        words = [word for word in state.spoken(self._unsaid.pop(channel)) if word.channel == channel]
+        waiting = [sentence for each in paragraphs(words) for sentence in sentences(each)]
         for sentence in waiting:
             first, last = sentence[0], sentence[-1]
             over = (
@@ -63,12 +78,9 @@ class PlainLines:
                 or last.end - first.start > _LONGEST_CAPTION_SECONDS
             )
             if last.end > time - self._latency or not (over or time - state.undecoded - last.end > _BROKEN_OFF_SECONDS):
-                break
-            name = first.speaker and state.timeline.name_of(first.speaker)
-            who = " ".join(filter(None, [first.speaker or UNKNOWN, name]))
-            lines.append(f"{_span(first._replace(end=last.end))}  {who}: {text_of(sentence)}")
-            self._captioned = last.end
-        return lines
+                self._unsaid[channel] = first.start
+                return
+            yield sentence
 
     def _close(self, time: float, but: int | None = None) -> list[str]:
         over = [turn for turn in self._open.values() if turn.end <= time and turn.id != but]
@@ -79,5 +91,5 @@ class PlainLines:
         return f"{_span(turn)}  {turn.speaker}" + (f" {turn.name}" if turn.name else "")
 
 
-def _span(event: Turn | Gap | SpokenWord) -> str:
+def _span(event: Turn | Gap | SpokenWord | Unrecognised) -> str:
     return f"{event.start:9.2f} {event.end:9.2f}"

@@ -1,9 +1,12 @@
 """What is printed when a run is over."""
 
+from collections.abc import Sequence
+
 from rich.console import Group
 from rich.table import Table
 from rich.text import Text
 
+from online_indexer.events import Unrecognised
 from online_indexer.output.text import clock, printable, terminal_colour
 from online_indexer.output.timeline import Timeline
 
@@ -24,7 +27,14 @@ def summary(timeline: Timeline, saved: list[str]) -> Group:
         who = Text(printable(f"{speaker} {timeline.name_of(speaker) or ''}".strip()), terminal_colour(speaker))
         table.add_row(who, clock(total.seconds), f"{total.seconds / (speech or 1):.0%}", str(total.turns))
     files = [Text(printable(f"Saved {', '.join(saved)}"))] if saved else []
-    return Group(Text(headline, "bold"), *([table] if totals else []), *files)
+    missing_words = [Text(remark)] if (remark := unrecognised_remark(timeline.unrecognised)) else []
+    return Group(Text(headline, "bold"), *([table] if totals else []), *missing_words, *files)
+
+
+def unrecognised_remark(marks: Sequence[Unrecognised]) -> str | None:
+    """How much speech got no words, if any."""
+    seconds = sum(mark.end - mark.start for mark in marks)
+    return f"{seconds:.1f} s of speech were not recognised, in {_count(len(marks), 'place')}" if marks else None
 
 
 def _count(number: int, noun: str) -> str:

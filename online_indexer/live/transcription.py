@@ -50,7 +50,7 @@ class WordWatch:
             pass
         except Exception as error:  # CTranslate2's and onnxruntime's errors have no common base
             cause = f"as recognition failed ({error})"
-        yield self._stream.poll()
+        yield self._stream.give_up_words()
         self.failure = IndexerError(
             f"the last words are missing, {cause}; the turns are complete, "
             "and `transcribe --replace` gets all the words from a recording"

@@ -121,7 +121,7 @@ def _retyping(wording: Wording, old: Sequence[SpokenWord], text: str) -> Edit:
     start, end = min(word.start for word in old), max(word.end for word in old)
     there = [word for word in wording.near(start, end) if within(word, start, end)]
     own = [word for word in there if word.speaker == old[0].speaker]
-    before = own[: own.index(old[0])]
+    before = own[: [word is old[0] for word in own].index(True)]  # words of no length can be equal
     after = own[len(before) + len(old) :]
     whole = "".join([*(word.text for word in before), text, *(word.text for word in after)])
     speaker = None if len(own) == len(there) else old[0].speaker or UNKNOWN

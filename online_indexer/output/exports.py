@@ -9,6 +9,7 @@ from collections import Counter
 from online_indexer.output.names import called, distinct_names, one_line
 from online_indexer.output.subtitles import srt as srt
 from online_indexer.output.subtitles import vtt as vtt
+from online_indexer.output.subtitles import whole_words
 from online_indexer.output.text import clock
 from online_indexer.output.timeline import Timeline
 from online_indexer.output.transcript import paragraphs, sentences, spoken_words, text_of
@@ -76,7 +77,9 @@ def whisperx(timeline: Timeline) -> str:
             "end": sentence[-1].end,
             "speaker": (who := called(sentence[0].speaker, names)),
             "text": text_of(sentence),
-            "words": [{"word": w.text.strip(), "start": w.start, "end": w.end, "speaker": who} for w in sentence],
+            "words": [
+                {"word": w.text.strip(), "start": w.start, "end": w.end, "speaker": who} for w in whole_words(sentence)
+            ],
         }
         for paragraph in paragraphs(spoken_words(timeline))
         for sentence in sentences(paragraph)

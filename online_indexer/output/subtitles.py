@@ -2,13 +2,16 @@
 
 import html
 import math
+import re
 from collections.abc import Iterator, Sequence
+from itertools import zip_longest
 from typing import NamedTuple
 
 from rich.cells import cell_len, chop_cells
 
 from online_indexer.output.attribution import ends_clause
 from online_indexer.output.names import called, distinct_names
+from online_indexer.output.spelling import word_slices
 from online_indexer.output.timeline import Timeline
 from online_indexer.output.transcript import SpokenWord, paragraphs, sentences, spoken_words, text_of
 
@@ -19,6 +22,8 @@ NAME_CELLS = 24  # of a name that shares a line with words
 
 # SubRip has no escapes, and players obey tags such as <i> and {\an8}: these look-alikes stay text.
 _INERT = str.maketrans("<>{}\\", "‹›｛｝⧵")
+_ACTIVE = {inert: active for active, inert in _INERT.items()}
+_QUOTATION = re.compile(r"(‹\S[^‹›]*›)")
 
 
 class _Cue(NamedTuple):
@@ -38,28 +43,51 @@ def vtt(timeline: Timeline) -> str:
 
 
 def srt(timeline: Timeline) -> str:
-    """SubRip. It has no voice tags, so the name begins the text whenever the speaker changes."""
+    """SubRip. It has no voice tags, so the name begins the text when the speaker changes, and while two talk."""
     return "".join(
         f"{number}\n{_timestamp(cue.start, ',')} --> {_timestamp(cue.end, ',')}\n{_text(cue).translate(_INERT)}\n\n"
         for number, cue in enumerate(_cues(timeline, announce=True), start=1)
     )
 
 
+def from_inert(text: str) -> str:
+    """SubRip's text with the characters that `srt` replaced. A pair that may be quotation marks stays."""
+    parts = _QUOTATION.split(text)
+    return "".join(part if place % 2 else part.translate(_ACTIVE) for place, part in enumerate(parts))
+
+
+def as_in_srt(name: str) -> str:
+    """A speaker's name as it is read back from what `srt` wrote."""
+    return from_inert(_shortened(name).translate(_INERT))
+
+
 def _cues(timeline: Timeline, announce: bool) -> list[_Cue]:
     names = distinct_names(timeline)
     if not (words := spoken_words(timeline)):
         return [_Cue(turn.start, turn.end, names[turn.speaker], [names[turn.speaker]]) for turn in timeline.turns]
+    spoken = [sentence for paragraph in paragraphs(words) for sentence in sentences(paragraph)]
+    spoken.sort(key=lambda sentence: sentence[0].start)
     cues: list[_Cue] = []
-    for paragraph in paragraphs(words):
-        name = called(paragraph[0].speaker, names)
-        for sentence in sentences(paragraph):
-            lead = f"{_shortened(name)}: " if announce and (not cues or cues[-1].name != name) else ""
-            cues += _split([piece for word in sentence for piece in _pieces(word)], name, lead)
+    reached = 0.0
+    for sentence, following in zip_longest(spoken, spoken[1:]):
+        name = called(sentence[0].speaker, names)
+        overlapped = sentence[0].start < reached or (following and following[0].start < sentence[-1].end)
+        lead = f"{_shortened(name)}: " if announce and (overlapped or not cues or cues[-1].name != name) else ""
+        pieces = [piece for word in whole_words(sentence) for piece in _pieces(word)]
+        cues += _split(pieces, name, lead, later_lead=lead if overlapped else "")
+        reached = max(reached, sentence[-1].end)
+    cues.sort(key=lambda cue: cue.start)
     limits = [*(cue.start for cue in cues[1:]), math.inf]
     return [
-        cue._replace(end=max(min(max(cue.end, cue.start + LEAST_SECONDS), limit), cue.start + 0.001))
+        cue._replace(end=max(min(cue.start + LEAST_SECONDS, limit), cue.end, cue.start + 0.001))
         for cue, limit in zip(cues, limits, strict=True)
     ]
+
+
+def whole_words(sentence: Sequence[SpokenWord]) -> list[SpokenWord]:
+    """The sentence with the pieces of each word joined, as a log of an earlier version has them apart."""
+    words = (sentence[place] for place in word_slices(piece.text for piece in sentence))
+    return [word[0]._replace(end=word[-1].end, text="".join(piece.text for piece in word)) for word in words]
 
 
 def _pieces(word: SpokenWord) -> Iterator[SpokenWord]:
@@ -70,8 +98,8 @@ def _pieces(word: SpokenWord) -> Iterator[SpokenWord]:
         yield word._replace(start=word.start + place * step, end=word.start + (place + 1) * step, text=part)
 
 
-def _split(words: list[SpokenWord], name: str, lead: str) -> Iterator[_Cue]:
-    """A sentence as cues that end with a clause or else are of about equal length."""
+def _split(words: list[SpokenWord], name: str, lead: str, later_lead: str) -> Iterator[_Cue]:
+    """A sentence as cues that end with a clause or else are of about equal length. A lead begins the text of each."""
     while words:
         most = 1
         while most < len(words) and words[most].end - words[0].start <= CUE_SECONDS and _lines(words[: most + 1], lead):
@@ -83,7 +111,7 @@ def _split(words: list[SpokenWord], name: str, lead: str) -> Iterator[_Cue]:
             )
         end = min(words[count - 1].end, words[0].start + CUE_SECONDS)
         yield _Cue(words[0].start, end, name, _lines(words[:count], lead))
-        words, lead = words[count:], ""
+        words, lead = words[count:], later_lead
 
 
 def _lines(words: Sequence[SpokenWord], lead: str) -> list[str]:

@@ -52,11 +52,13 @@ class Stream:
         return self._stream.skip(seconds, reason)
 
     async def finish(self, cut_short: str | None = None, patience: float = math.inf) -> list[Event]:
-        """The last turns, the words that come within `patience` seconds, and `End`."""
-        return [*self._stream.finish(), *await self._last_words(patience), self._stream.end(cut_short)]
+        """The last turns, the words that come within `patience` seconds, marks for any that do not, and `End`."""
+        events = [*self._stream.finish(), *await self._last_words(patience)]
+        return [*events, *self._stream.give_up_words(), self._stream.end(cut_short)]
 
     async def suspend(self, patience: float) -> list[Event]:
         """The words that come within `patience` seconds. The indexer is left as it is, for a snapshot."""
+        self._stream.flush_words()
         return await self._last_words(patience)
 
     @property

@@ -1,128 +1,225 @@
-"""From a stream of audio to words that are said once: the windows that Whisper sees, and what is kept of each."""
+"""From one channel's speech to words that are said once: the windows that Whisper sees, and what is kept of each."""
 
-import re
+from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
 
-from online_indexer.events import Word
+from online_indexer.events import Unrecognised, Word
 from online_indexer.output.attribution import ends_sentence
-from online_indexer.runtime.clock import RATE
+from online_indexer.words.accounting import LEAST_HOLE, find_holes, wordless_turns
+from online_indexer.words.frames import (
+    FRAME_SECONDS,
+    NO_FRAMES,
+    count_of,
+    end_of,
+    levelled,
+    parts_of,
+    seconds_of,
+    stretches,
+    within,
+)
+from online_indexer.words.languages import SpeakerLanguages
+from online_indexer.words.loops import bare
 from online_indexer.words.recogniser import Recogniser
-from online_indexer.words.timing import in_sequence
+from online_indexer.words.selection import MARGIN
+from online_indexer.words.timing import in_sequence, middle
 
-WINDOW_SECONDS = 28.0  # Whisper takes 30
-HOLD_SECONDS = 0.8  # words this near the end of unfinished speech wait for the next window
-CONTEXT_SECONDS = 6.0  # at most this much of an unfinished sentence is decoded again
-SKIPPED_SECONDS = 3.0  # speech this long after the last word means that Whisper stopped early
-DRIFT_SECONDS = 0.5  # how far a word's time may differ between two windows
-SURE_LANGUAGE, SURE_SECONDS = 0.7, 8.0  # the probability, on this much speech, that settles a stream's language
+# In seconds:
+WINDOW = 29.0  # of spliced speech; Whisper takes 30
+SHORTEST_WINDOW = 0.2  # less holds no word
+HOLD = 0.8  # words this near the end of unfinished speech wait for the next window
+CONTEXT = 6.0  # at most this much of an unfinished sentence is decoded again
+DRIFT = 0.5  # how far a word's time may differ between two windows
+SCRAP = 0.4  # a shorter stretch outside every turn is only the margin of another channel's speech
+LEAST_STEP = 1.0  # a window that broke off with less progress than this is given up,
+GIVEN_UP = 5.0  # and so much of it is left to a second try
+PART = 7.0  # of a window that repeats itself: too short for Whisper to lose its place in
+MOST_WAITING = 2 * WINDOW  # of turns, however little of them the detector takes for speech
+PATIENCE = 10.0  # of a turn without a word, after which no word is waited for
+
+# Whisper makes up words for a cough or an "um" that it hears alone. A second try is dropped if both of these hold:
+LEAST_LOG_PROBABILITY = -1.0  # its tokens are less likely than this, which is Whisper's own bound,
+DOUBT = 0.3  # and its probability that nobody speaks is above this, or the detector heard no speech
+
+REMEMBERED_WORDS = 40
+SHARED_WORDS = 3  # that the edge of a hole may hold of its neighbours, as word times are inexact
 
 
 class Decoder:
-    """One stream's state. It has no thread: `add` audio, and `decode` when there is enough or no more."""
+    """One channel's state. It has no thread: `add` frames, and `decode` when it is `full` or words are wanted."""
 
-    def __init__(self, recogniser: Recogniser, language: str | None, beam: int) -> None:
-        self._recogniser, self._language, self._beam = recogniser, language, beam
-        self._samples = np.zeros(0, np.float32)
-        self._evidence = np.zeros(0, np.float32)  # speech whose language is not settled
-        self._start = 0.0  # the time of the first sample
+    def __init__(self, recogniser: Recogniser, languages: SpeakerLanguages, beam: int, channel: int | None) -> None:
+        self._recogniser, self._languages, self._beam, self._channel = recogniser, languages, beam, channel
+        self._frames = NO_FRAMES  # from the earlier of the two times below
+        self._start = 0.0  # where the next window begins
+        self._checked = 0.0  # before this time, every turn has its words or is marked as unrecognised
         self._said: list[Word] = []  # the last few
 
     @property
-    def end(self) -> float:
-        """The time up to which audio has been added."""
-        return self._start + len(self._samples) / RATE
+    def full(self) -> bool:
+        waiting = self._waiting
+        return waiting["voiced"].sum() >= count_of(WINDOW) or seconds_of(waiting) >= MOST_WAITING
 
     @property
-    def full(self) -> bool:
-        return len(self._samples) >= WINDOW_SECONDS * RATE
+    def pending_since(self) -> float:
+        """The time from which words may still come for the frames so far; infinite if none will."""
+        if not len(self._frames):
+            return np.inf
+        return max(float(self._frames["time"][0]), self._said[-1].end if self._said else 0.0)
 
-    def add(self, samples: np.ndarray) -> None:
-        self._samples = np.concatenate([self._samples, samples], dtype=np.float32)
+    def add(self, frames: np.ndarray) -> None:
+        self._frames = np.concatenate([self._frames, frames])
 
-    def flush(self, resume_at: float | None = None) -> list[Word]:
-        """The rest of the words. After a gap, the next audio is from `resume_at`."""
-        words = []
-        while len(self._samples):
-            words += self.decode(last=not self.full)
-        self._start = self._start if resume_at is None else resume_at
-        return words
+    def decode(self, ahead: np.ndarray = NO_FRAMES) -> list[Word | Unrecognised]:
+        """What one window gives that more audio would not change. A full window always moves on.
 
-    def decode(self, last: bool = False) -> list[Word]:
-        """The new words of one window that more audio would not change. A full window always moves on."""
-        window = self._samples[: round(WINDOW_SECONDS * RATE)]
-        seconds = len(window) / RATE
-        speech = self._recogniser.speech(window) if len(window) else []
-        if not speech:
-            self._drop_until(self._start + (seconds if last else seconds - HOLD_SECONDS))
+        `ahead` are the frames that will probably be added next. They tell whether the speech goes on.
+        """
+        if not len(self._frames):
             return []
-        if self.full and speech[-1][0] > seconds / 2 and speech[-1][1] >= seconds:  # stop at the last pause
-            *speech, (seconds, _) = speech
-            if not speech:
-                self._drop_until(self._start + seconds)
-                return []
-            closed = True
-        else:
-            closed = last or speech[-1][1] < seconds
-        heard = self._recognise(window, speech)
-        new, end = self._unsaid(heard), self._start + speech[-1][1]
-        if not closed:
-            new = [word for word in new if word.end <= end - HOLD_SECONDS]
-        self._said += (new := list(in_sequence(new, self._said[-1].end if self._said else 0.0)))
-        self._said = self._said[-40:]
-
-        if new and new[-1].end < end - SKIPPED_SECONDS and (closed or self.full):
-            self._drop_until(new[-1].end)
+        until = end_of(self._frames)
+        goes_on = len(ahead) > 0 and ahead["time"][0] < until + FRAME_SECONDS / 2
+        window, closed, end = self._window(ahead[stretches(ahead)[0]] if goes_on else NO_FRAMES)
+        languages, premature = self._languages.choose(window)
+        if premature and not (closed or self.full):
+            return []
+        heard, reached = self._recognised(window, languages)
+        new, end = self._unsaid(heard), min(end, until)
+        if reached < end:  # Whisper broke off
+            new, settled, start = [word for word in new if middle(word) < reached], reached, reached
         elif closed:
-            self._drop_until(self._start + seconds if last else end)
+            settled = start = end
         else:
-            least = end - 2 * CONTEXT_SECONDS  # without a word for so long, none will come
-            self._drop_until(max(self._context_start(), self._start + speech[0][0], least))
-        return new
+            settled = min(end_of(window) - HOLD, until)
+            new = [word for word in new if word.end <= settled]
+            least = float(window["time"][-count_of(2 * CONTEXT) :][0])  # without a word for so long, none will come
+            start = max(self._context_start([*self._said, *new]), least)
+            settled = max([start, *(word.end for word in new)])
+        self._start = max(self._start, start)
+        return self._accounted(new, settled, finished=settled >= until and not goes_on)
 
-    def settle_language(self) -> None:
-        """Call this between windows. Until it has heard enough to be sure, each window's language is guessed anew."""
-        if len(self._evidence) >= SURE_SECONDS * RATE:
-            language, probability = self._recogniser.language(self._evidence)
-            self._language = language if probability >= SURE_LANGUAGE else None
-            self._evidence = self._evidence[:0]
+    @property
+    def _waiting(self) -> np.ndarray:
+        return self._frames[within(self._frames, self._start)]
 
-    def _recognise(self, window: np.ndarray, speech: list[tuple[float, float]]) -> list[Word]:
-        words = self._recogniser.recognise(window, speech, self._language, self._beam)
-        if words and not self._language:
-            stretches = (window[round(start * RATE) : round(end * RATE)] for start, end in speech)
-            self._evidence = np.concatenate([self._evidence, *stretches])[-round(WINDOW_SECONDS * RATE) :]
-        return [Word(self._start + word.start, self._start + word.end, word.text) for word in words]
+    def _window(self, ahead: np.ndarray) -> tuple[np.ndarray, bool, float]:
+        """The frames to decode, whether they end in a pause, and the time up to which they are all the speech."""
+        until, speech = end_of(self._frames), np.concatenate([self._waiting, ahead])
+        speech = speech[speech["voiced"]]
+        parts = [speech[stretch] for stretch in stretches(speech)]
+        parts = [
+            part for part in parts if part["time"][0] < until and (seconds_of(part) >= SCRAP or part["in_turn"].any())
+        ]
+        speech, size = np.concatenate([NO_FRAMES, *parts]), count_of(WINDOW)
+        pause = max((stretch.start for stretch in stretches(speech[:size])), default=0)
+        overdue = seconds_of(self._waiting) >= MOST_WAITING
+        if pause and (overdue or (len(speech) >= size and size - pause <= count_of(CONTEXT))):
+            return speech[:pause], True, float(speech["time"][pause])
+        if len(speech) >= size:
+            return speech[:size], False, end_of(speech[:size])
+        return speech, not parts or end_of(speech) < until + FRAME_SECONDS / 2, until
+
+    def _recognised(self, frames: np.ndarray, languages: np.ndarray, again: bool = False) -> tuple[list[Word], float]:
+        """The words of a window, each language's by itself, and the time at which Whisper broke off, if it did."""
+        words: list[Word] = []
+        reached = np.inf
+        for language in dict.fromkeys(languages.tolist()):
+            found, broke_off = self._in_language(frames[languages == language], language, again)
+            words, reached = words + found, min(reached, broke_off)
+        return sorted(words, key=middle), reached
+
+    def _in_language(self, frames: np.ndarray, language: str, again: bool) -> tuple[list[Word], float]:
+        if seconds_of(frames) < SHORTEST_WINDOW:
+            return [], np.inf
+        result = self._recogniser.recognise(levelled(frames), language, self._beam)
+        if result.repetitive and seconds_of(frames) > PART:
+            parts = parts_of(frames, PART)
+            return [word for part in parts for word in self._in_language(part, language, again)[0]], np.inf
+        doubted = result.no_speech > DOUBT or not frames["voiced"].any()
+        if again and doubted and result.log_probability < LEAST_LOG_PROBABILITY:
+            return [], np.inf
+        words = [self._placed(word, frames) for word in result.words]
+        return words, np.inf if result.complete else _resumption(frames, words)
+
+    def _placed(self, word: Word, frames: np.ndarray) -> Word:
+        """The word in the stream's time. One that Whisper has stretched over a splice keeps its larger part."""
+        first = min(count_of(word.start), len(frames) - 1)
+        own = frames[first : max(count_of(word.end), first + 1)]
+        own = own[max(stretches(own), key=lambda stretch: stretch.stop - stretch.start)]
+        return replace(word, start=float(own["time"][0]), end=end_of(own), channel=self._channel)
 
     def _unsaid(self, words: list[Word]) -> list[Word]:
         """The words after the last one said, which is found by its text or, if that has changed, by its time."""
-        if not self._said or self._said[-1].end < self._start:
+        if not self._said or self._said[-1].end <= self._start + FRAME_SECONDS:
             return words
         last = self._said[-1]
         distances = {
             place: abs(word.end - last.end)
             for place, word in enumerate(words)
-            if _bare(word) == _bare(last) and abs(word.end - last.end) <= DRIFT_SECONDS
+            if bare(word) == bare(last) and abs(word.end - last.end) <= DRIFT
         }
         if distances:
             return words[min(distances, key=distances.__getitem__) + 1 :]
-        return [word for word in words if (word.start + word.end) / 2 > last.end]
+        return [word for word in words if middle(word) > last.end]
 
-    def _context_start(self) -> float:
+    def _context_start(self, said: list[Word]) -> float:
         """Where the unfinished sentence began or, in a long one, a recent word."""
-        if not self._said:
+        if not said:
             return self._start
-        since = self._said[-1].end - CONTEXT_SECONDS
-        cuts = [
-            (before, (before.end + after.start) / 2) for before, after in pairwise(self._said) if before.end > since
-        ]
+        since = said[-1].end - CONTEXT
+        cuts = [(before, (before.end + after.start) / 2) for before, after in pairwise(said) if before.end > since]
         return max((cut for before, cut in cuts if ends_sentence(before.text)), default=cuts[0][1] if cuts else since)
 
-    def _drop_until(self, time: float) -> None:
-        count = min(max(round((time - self._start) * RATE), 0), len(self._samples))
-        self._samples, self._start = self._samples[count:], self._start + count / RATE
+    def _accounted(self, new: list[Word], settled: float, finished: bool) -> list[Word | Unrecognised]:
+        """The new words, those of a second try wherever a turn has none, and marks where it still has none.
+
+        Unless the speech is `finished`, what follows the last word is left for later, as the hole may grow.
+        """
+        words = [*self._said[-1:], *new]
+        last_word = max([self._checked, *(word.start for word in words[-1:])])
+        wordless = self._frames[within(self._frames, last_word, settled)]
+        overdue = seconds_of(wordless) >= PATIENCE  # its end is kept back, so that the rest is a hole too
+        until = settled if finished else settled - LEAST_HOLE if overdue else last_word
+        frames = self._frames[within(self._frames, self._checked, until)]
+        holes, found = find_holes(frames, words), []
+        for start, end in holes:
+            found += self._retried(start, end, words)
+        for start, end in wordless_turns(frames, [*words, *found]):
+            if not any(abs(start - first) + abs(end - last) < LEAST_STEP for first, last in holes):  # not alone yet
+                found += self._retried(start, end, sorted([*words, *found], key=middle))
+        new = list(in_sequence(sorted([*new, *found], key=middle), self._said[-1].end if self._said else 0.0))
+        marks = [
+            Unrecognised(round(start, 3), round(end, 3), self._channel)
+            for start, end in find_holes(frames, [*words, *found])
+        ]
+        self._said, self._checked = [*self._said, *new][-REMEMBERED_WORDS:], max(self._checked, until)
+        self._frames = self._frames[within(self._frames, min(self._start, self._checked))]
+        return [*new, *marks]
+
+    def _retried(self, start: float, end: float, around: list[Word]) -> list[Word]:
+        """The words of a hole that is decoded by itself, without any that its edges share with the words `around`."""
+        frames, words = self._frames[within(self._frames, start - MARGIN, end + MARGIN)], []
+        while seconds_of(frames) >= LEAST_STEP:
+            window = frames[: count_of(WINDOW)]
+            found, reached = self._recognised(window, self._languages.choose(window, afresh=True).languages, again=True)
+            words += [word for word in found if middle(word) < reached]
+            frames = frames[within(frames, min(reached, end_of(window)))]
+        before = [bare(word) for word in around if middle(word) < start][-SHARED_WORDS:]
+        after = [bare(word) for word in around if middle(word) > end][:SHARED_WORDS]
+        words = words[_shared(before, [bare(word) for word in words]) :]
+        words = words[: len(words) - _shared([bare(word) for word in words], after)]
+        return [replace(word, start=min(max(word.start, start), end), end=min(word.end, end)) for word in words]
 
 
-def _bare(word: Word) -> str:
-    return re.sub(r"\W", "", word.text).lower()
+def _resumption(frames: np.ndarray, words: list[Word]) -> float:
+    """Where to go on after a window that broke off: at its last word, unless that is hardly progress."""
+    done = frames[within(frames, 0, words[-1].end)] if words else NO_FRAMES
+    if seconds_of(done) < LEAST_STEP:
+        done = frames[: count_of(GIVEN_UP)]
+    return end_of(done) if seconds_of(frames) - seconds_of(done) >= LEAST_STEP else np.inf
+
+
+def _shared(first: list[str], second: list[str]) -> int:
+    """The most items that end the first list and begin the second."""
+    return next((count for count in range(min(len(first), len(second)), 0, -1) if first[-count:] == second[:count]), 0)

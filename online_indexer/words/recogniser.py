@@ -2,8 +2,9 @@
 
 import os
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,15 +13,30 @@ from online_indexer.runtime.clock import RATE
 from online_indexer.runtime.errors import IndexerError
 from online_indexer.runtime.extras import import_extra
 from online_indexer.runtime.onnx import import_runtime
-from online_indexer.words import WordOptions
+from online_indexer.words import WordOptions, loops
+from online_indexer.words.timing import whole_words
 
+WINDOW_SECONDS = 30  # that Whisper takes at once; less is padded, and costs as much
+FEATURE_RATE = 100  # Whisper's input frames a second
 PAD_SECONDS = 0.3  # kept on each side of speech
 PAUSE_SECONDS = 0.5  # the shortest silence that parts two stretches of speech
-TOKENS_PER_SECOND = 14  # more than anyone speaks, in any script: it ends a decoder that is caught in a loop
-MAX_TOKENS = 440  # Whisper's context, less its prompt
-LOOP_COMPRESSION = 2.4  # Whisper's own sign of text that repeats itself
+SAMPLE_PAD_SECONDS = 1.0  # of silence after a sample whose language is asked for
+TOKENS_PER_SECOND = 16  # more than anyone speaks, in any script: it ends a decoder that is caught in a loop
+MAX_TOKENS = 224  # half of Whisper's context; the other half is for its prompt
+MAX_VOCABULARY_TOKENS = 200
 NO_SPEECH = 0.6  # Whisper's own bound on its probability that nobody speaks
-LEVEL, MAX_GAIN = 0.05, 100.0  # the RMS that quiet audio is raised towards, as the detector depends on the level
+LOOP_PENALTY = 1.3  # on every token that has been said, in a second try after a loop
+LONGEST_WORD_SECONDS, SECONDS_PER_LETTER = 0.6, 0.1  # the most that a word takes, and more for each letter
+
+
+class Recognised(NamedTuple):
+    """What Whisper made of one window. Times are from its start."""
+
+    words: list[Word]
+    complete: bool  # False if it broke off, as in a loop, so that speech may follow the last word
+    repetitive: bool  # whether it repeats itself so much that words may be missing or misplaced
+    log_probability: float  # the mean of its tokens'
+    no_speech: float  # the probability that nobody speaks
 
 
 class Recogniser:
@@ -51,55 +67,105 @@ class Recogniser:
         self._certainty = self._library.vad.VadOptions(
             threshold=0.9, min_speech_duration_ms=600, min_silence_duration_ms=100
         )
-        self._check_language(options.language)
-
-    def _check_language(self, language: str | None) -> None:
-        if language is not None and language not in (known := self._model.supported_languages):
-            raise IndexerError(
-                f"the model does not know the language {language}: give one of {' '.join(sorted(known))}"
-            )
+        self.languages = self._languages(options.language)  # those that speech may be in
+        self._prompt = self._vocabulary(options.vocabulary or "")
+        self._suppressed = self._library.transcribe.get_suppressed_tokens(self._tokenizer(self.languages[0]), [-1])
 
     def speech(self, samples: np.ndarray) -> list[tuple[float, float]]:
         """The padded stretches of speech in 16 kHz samples, in seconds."""
-        stretches = self._library.vad.get_speech_timestamps(_raised(samples), self._detection)
+        stretches = self._library.vad.get_speech_timestamps(samples, self._detection)
         return [(stretch["start"] / RATE, stretch["end"] / RATE) for stretch in stretches]
 
-    def recognise(
-        self, samples: np.ndarray, speech: list[tuple[float, float]], language: str | None, beam: int
-    ) -> list[Word]:
-        """Decode the `speech` of at most 30 s of samples, and nothing between its stretches."""
-        chunks = [{"start": round(start * RATE), "end": round(end * RATE)} for start, end in speech]
-        spliced = _raised(np.concatenate([samples[chunk["start"] : chunk["end"]] for chunk in chunks]))
-        segments, _ = self._model.transcribe(
-            spliced,
-            language or "en",
-            multilingual=not language and self._model.model.is_multilingual,  # detects it with no second encoder pass
+    def language_probabilities(self, samples: np.ndarray) -> np.ndarray:
+        """For each of `languages`. Unlike words, the language needs no padding to 30 s, which makes it cheap."""
+        encoded = self._encoded(samples, len(samples) / RATE + SAMPLE_PAD_SECONDS)
+        probabilities = dict(self._model.model.detect_language(encoded)[0])
+        return np.array([probabilities.get(f"<|{language}|>", 0.0) for language in self.languages])
+
+    def recognise(self, samples: np.ndarray, language: str, beam: int) -> Recognised:
+        """Decode at most 30 s of 16 kHz samples."""
+        encoded = self._encoded(samples, WINDOW_SECONDS)
+        result, looped = self._decoded(encoded, len(samples) / RATE, language, beam, penalty=1.0)
+        if looped and not result.words:
+            result, _ = self._decoded(encoded, len(samples) / RATE, language, beam, LOOP_PENALTY)
+        # Music can pass the detector for a moment, so Whisper's doubt counts unless the detector is certain.
+        if result.no_speech > NO_SPEECH and not self._library.vad.get_speech_timestamps(samples, self._certainty):
+            return result._replace(words=[], complete=True, repetitive=False)
+        return result
+
+    def _encoded(self, samples: np.ndarray, seconds: float) -> Any:
+        features = self._model.feature_extractor(samples)
+        return self._model.encode(self._library.audio.pad_or_trim(features, round(seconds * FEATURE_RATE)))
+
+    def _decoded(
+        self, encoded: Any, seconds: float, language: str, beam: int, penalty: float
+    ) -> tuple[Recognised, bool]:
+        """The words before any loop, and whether there was one.
+
+        Whisper's own timestamps are asked for, though the words are aligned anew. Without them it loses its place in
+        speech that repeats itself, and leaves sentences out.
+        """
+        tokenizer = self._tokenizer(language)
+        limit = min(MAX_TOKENS, round(TOKENS_PER_SECOND * (1 + seconds)))
+        prompt = self._model.get_prompt(tokenizer, self._prompt)
+        (result,) = self._model.model.generate(
+            encoded,
+            [prompt],
             beam_size=beam,
-            best_of=beam,
-            temperature=(0.0, 0.4),
-            compression_ratio_threshold=LOOP_COMPRESSION,
-            log_prob_threshold=None,  # only a loop is worth a second try
-            no_speech_threshold=None,  # see _is_speech
-            without_timestamps=True,
-            hotwords=self.options.vocabulary,
-            word_timestamps=True,
-            max_new_tokens=min(MAX_TOKENS, round(TOKENS_PER_SECOND * (1 + len(spliced) / RATE))),
+            max_length=min(max(2 * limit, len(prompt) + limit), 2 * MAX_TOKENS),  # CTranslate2 gives at most half
+            repetition_penalty=penalty,
+            suppress_tokens=self._suppressed,
+            return_scores=True,
+            return_no_speech_prob=True,
         )
-        # A further segment would be a second pass over what is left, which is usually silence.
-        segment = next(self._library.transcribe.restore_speech_timestamps(segments, chunks, RATE), None)
-        words = segment.words if segment and self._is_speech(segment, spliced) else []
-        return [Word(float(word.start), float(word.end), word.word) for word in words if word.word.strip(" ♪.")]
+        generated = result.sequences_ids[0]
+        tokens, exhausted = [token for token in generated if token < tokenizer.eot], len(generated) >= limit
+        unfinished = bool(tokens) and min(generated[-2:]) >= tokenizer.timestamp_begin  # a segment starts, with no text
+        cut = loops.endless_loop(tokens) if exhausted else None
+        pieces = self._aligned(encoded, seconds, tokenizer, tokens[:cut])
+        squeezed = loops.squeezed_loop(pieces)
+        words = [_shortened(word) for word in whole_words(pieces[:squeezed]) if word.text.strip(" ♪.")]
+        if exhausted:
+            words = words[:-1]  # it may be only the start of a word
+        looped = cut is not None or squeezed is not None
+        complete = not (exhausted or unfinished or looped)
+        repetitive = loops.is_repetitive(tokens[:cut]) or (looped and not words)
+        return Recognised(words, complete, repetitive, result.scores[0], result.no_speech_prob), looped
 
-    def language(self, samples: np.ndarray) -> tuple[str, float]:
-        """The likeliest language of 16 kHz speech, and its probability. It costs nearly as much as `recognise`."""
-        return self._model.detect_language(_raised(samples))[:2] if self._model.model.is_multilingual else ("en", 1.0)
+    def _aligned(self, encoded: Any, seconds: float, tokenizer: Any, tokens: list[int]) -> list[Word]:
+        if not tokens:
+            return []
+        (found,) = self._model.find_alignment(tokenizer, [tokens], encoded, round(seconds * FEATURE_RATE))
+        return [
+            Word(float(piece["start"]), float(piece["end"]), text, language=tokenizer.language_code)
+            for piece in found
+            if (text := piece["word"].replace("\N{REPLACEMENT CHARACTER}", ""))
+        ]
 
-    def _is_speech(self, segment: Any, samples: np.ndarray) -> bool:
-        """Music can pass the detector for a moment, so Whisper's doubt counts unless the detector is certain."""
-        if segment.compression_ratio > LOOP_COMPRESSION:
-            return False
-        doubted = segment.no_speech_prob > NO_SPEECH
-        return not doubted or bool(self._library.vad.get_speech_timestamps(samples, self._certainty))
+    def _tokenizer(self, language: str) -> Any:
+        model = self._model
+        return self._library.tokenizer.Tokenizer(
+            model.hf_tokenizer, model.model.is_multilingual, "transcribe", language
+        )
+
+    def _languages(self, chosen: str | None) -> list[str]:
+        """faster-whisper lists Cantonese for every model, but the older ones have no token for it."""
+        listed, tokenizer = self._model.supported_languages, self._model.hf_tokenizer
+        known = [code for code in listed if len(listed) == 1 or tokenizer.token_to_id(f"<|{code}|>") is not None]
+        if chosen is not None and chosen not in known:
+            raise IndexerError(f"the model does not know the language {chosen}: give one of {' '.join(sorted(known))}")
+        return [chosen] if chosen else known
+
+    def _vocabulary(self, vocabulary: str) -> list[int]:
+        """The terms as a sentence that was said just before, which makes Whisper expect them and spell them so."""
+        terms = [" ".join(term.split()) for term in vocabulary.split(",") if term.strip()]
+        tokens = self._tokenizer(self.languages[0]).encode(f" {', '.join(terms)}.") if terms else []
+        if len(tokens) > MAX_VOCABULARY_TOKENS:
+            raise IndexerError(
+                f"--vocabulary is too long for Whisper ({len(tokens)} tokens, where {MAX_VOCABULARY_TOKENS} fit): "
+                "keep the terms that it gets wrong"
+            )
+        return tokens
 
     def _folder(self, model: str) -> Path:
         """Only a model that is not in the cache yet makes a request."""
@@ -121,5 +187,7 @@ class Recogniser:
             ) from error
 
 
-def _raised(samples: np.ndarray) -> np.ndarray:
-    return samples * np.float32(np.clip(LEVEL / max(float(samples.std()), 1e-9), 1, MAX_GAIN))
+def _shortened(word: Word) -> Word:
+    """Whisper starts a word where the last one ended, so that it takes in any pause, and any speech that was missed."""
+    letters = sum(5 if character.isdigit() else 1 for character in loops.bare(word))
+    return replace(word, start=max(word.start, word.end - LONGEST_WORD_SECONDS - SECONDS_PER_LETTER * letters))

@@ -1,48 +1,68 @@
 """Recognition beside a live indexer, on a thread of its own."""
 
+import math
 from collections import deque
+from collections.abc import Sequence
+from itertools import groupby
 from threading import Condition, Thread
-from typing import Self
+from typing import NamedTuple
 
 import numpy as np
 
-from online_indexer.events import Gap, Word
-from online_indexer.frontend.routing import Hop
-from online_indexer.runtime.clock import RATE
-from online_indexer.words.decoder import Decoder
+from online_indexer.events import Event, Label, Unrecognised, Word
+from online_indexer.frontend.conditioning import Samples
+from online_indexer.words.accounting import Ledger
 from online_indexer.words.recogniser import Recogniser
+from online_indexer.words.selection import LEAD_IN
+from online_indexer.words.signals import ChannelSignals, Chunk
+from online_indexer.words.transcriber import Effort, Transcriber
 
+EFFORT = Effort(beam=1, resample_seconds=0.0)  # a newcomer has someone else's label at first, so none is trusted
 STEP_SECONDS = 2.0  # of new audio between two decodings
+LONGEST_STEP_SECONDS = 10.0  # of a backlog, that is taken at once
 BEHIND_SECONDS = 5.0  # audio that has waited longer than this is late
+SAME_TIME_SECONDS = 0.001
+
+
+class _Work(NamedTuple):
+    """What waits for the thread."""
+
+    chunks: Sequence[Chunk] = ()
+    seconds: float = 0.0  # that the chunks last
+    labels: Sequence[Label] = ()
+    labelled_until: float = 0.0
+    resume_at: float | None = None  # if the audio stops here, the time at which it may go on
 
 
 class StreamingTranscriber:
-    """One stream's words. Only `finish` waits, and no audio is dropped: it queues in memory, 115 MB an hour.
+    """One stream's words. Only `finish` waits, and no audio is dropped: it queues in memory, 115 MB an hour a signal.
 
     A backlog is decoded in long windows, which cost little more than short ones, so the transcriber catches up.
     """
 
-    def __init__(self, recogniser: Recogniser) -> None:
-        self._decoder = Decoder(recogniser, recogniser.options.language, beam=1)
-        self._changed = Condition()
-        self._queue: deque[np.ndarray | Gap] = deque()
-        self._words: list[Word] = []
-        self._pushed = self._taken = self._decoded = 0  # samples
+    def __init__(self, recogniser: Recogniser, sample_rate: int, latency: float) -> None:
+        """`latency` is the most by which the labels follow their audio."""
+        self.words_until = 0.0  # every word that ends by this stream time has been returned
+        self._latency = latency
+        self._signals = ChannelSignals(sample_rate, history=latency + LEAD_IN)
+        self._ledger: Ledger | None = None  # from the first audio on
+        self._transcriber = Transcriber(recogniser, EFFORT)  # the thread's own
+
+        self._changed = Condition()  # guards what follows
+        self._queue: deque[_Work] = deque()
+        self._found: list[Word | Unrecognised] = []
+        self._found_until = 0.0
+        self._pushed = self._taken = self._decoded = 0.0  # seconds of audio
+        self._stops = 0  # in the queue
         self._finishing = self._closed = False
         self._failure: Exception | None = None
         self._thread = Thread(target=self._run, name="transcriber", daemon=True)
         self._thread.start()
 
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
-
     @property
     def backlog(self) -> float:
         """Seconds of audio that have been pushed and not yet decoded."""
-        return (self._pushed - self._decoded) / RATE
+        return self._pushed - self._decoded
 
     @property
     def behind(self) -> bool:
@@ -53,81 +73,118 @@ class StreamingTranscriber:
         """Whether recognition has stopped with an error, which `finish` raises."""
         return self._failure is not None
 
-    def add(self, hop: Hop) -> None:
-        """Take the audio as the indexer hears it."""
-        if not hop.signals or self._failure:
-            return
-        signals = hop.signals.values()
-        length = len(hop.signals[min(hop.signals)].samples)
-        samples = sum(np.pad(each.samples, (length, 0))[len(each.samples) :] for each in signals)
+    @property
+    def finished(self) -> bool:
+        return not (self._thread.is_alive() or self._found or self._failure or self._ledger)
+
+    def push(self, block: Samples, start: float, events: Sequence[Event]) -> None:
+        """Take a block that begins at a stream time, with the events that the indexer gave for it."""
+        if abs(start - self._signals.received) > SAME_TIME_SECONDS:  # as when an earlier run is resumed
+            self.flush(start)
+        if not self._ledger:
+            self._ledger, self.words_until = Ledger(since=start), start
+        labelled = self._noted(events)
+        hops = [_hop(list(chunks)) for _, chunks in groupby(self._signals.push(block), key=lambda chunk: chunk.start)]
+        if hops or labelled.labels:
+            self._put([labelled._replace(labelled_until=self._signals.received - self._latency), *hops])
+
+    def flush(self, resume_at: float, events: Sequence[Event] = ()) -> None:
+        """Have all the audio so far decoded, given the indexer's last events for it. More may come at `resume_at`."""
+        labelled = self._noted(events)
+        self._put([labelled, _hop(self._signals.flush(resume_at))._replace(resume_at=resume_at)])
+
+    def words(self) -> list[Word | Unrecognised]:
+        """What has been recognised, and found to have no words, since the last call."""
         with self._changed:
-            if 0 in hop.signals and hop.signals[0].first:
-                self._queue.append(Gap(0.0, hop.signals[0].start, ""))
-            self._queue.append(np.asarray(samples).clip(-8, 8).astype(np.float16))
-            self._pushed += length
-            if all(signal.last for signal in signals):
-                self._queue.append(Gap(hop.end, hop.end, ""))
-            self._changed.notify()
+            found, self._found = self._found, []
+            self.words_until = max(self.words_until, self._found_until)
+        if self._ledger:
+            self._ledger.apply(found)
+            found += self._ledger.settle(self.words_until)
+        return found
 
-    def words(self) -> list[Word]:
-        """Those that have been recognised since the last call."""
-        with self._changed:
-            words, self._words = self._words, []
-        return words
+    def finish(self, timeout: float | None = None) -> list[Word | Unrecognised]:
+        """After a `flush`, catch up and return the remaining words. With a `timeout`, call it again until `finished`.
 
-    def finish(self, timeout: float | None = None) -> list[Word]:
-        """Catch up, and return the remaining words. With a `timeout`, call it again until `finished`.
-
-        If recognition failed, its error is raised here. `words` still returns the words from before it.
+        If recognition failed, its error is raised here. `give_up` still returns the words from before it.
         """
         with self._changed:
             self._finishing = True
             self._changed.notify()
         self._thread.join(timeout)
+        working = self._thread.is_alive()
         if self._failure:
             raise self._failure
-        return self.words()
+        return self.words() if working else self._last(math.inf)
 
-    @property
-    def finished(self) -> bool:
-        return not (self._thread.is_alive() or self._words or self._failure)
-
-    def close(self) -> None:
-        """Give up the backlog. It waits only for the window that is being decoded."""
+    def give_up(self) -> list[Word | Unrecognised]:
+        """Stop without waiting. Returns the words that are ready, and marks all later speech as unrecognised."""
         with self._changed:
             self._closed = True
             self._changed.notify()
+        return [*self.words(), *self._last(self.words_until)]
+
+    def close(self) -> None:
+        """Give up the backlog. It waits only for the windows that are being decoded."""
+        self.give_up()
         self._thread.join()
 
+    def _last(self, words_until: float) -> list[Word | Unrecognised]:
+        found, ledger, self._ledger = self.words(), self._ledger, None
+        return [*found, *ledger.close(words_until)] if ledger else found
+
+    def _noted(self, events: Sequence[Event]) -> _Work:
+        """The labels among the events, with the recent audio of any channel that they are the first to name."""
+        if self._ledger:
+            self._ledger.apply(events)
+        labels = [event for event in events if isinstance(event, Label)]
+        return _Work(self._signals.follow(label.channel for label in labels), labels=labels)
+
+    def _put(self, works: list[_Work]) -> None:
+        with self._changed:
+            if not self._failure:
+                self._queue += works
+                self._pushed += sum(work.seconds for work in works)
+                self._stops += sum(work.resume_at is not None for work in works)
+                self._changed.notify()
+
     def _run(self) -> None:
+        labelled_until = 0.0
         try:
-            while self._step():
-                pass
+            while works := self._next_works():
+                for work in works:
+                    self._transcriber.add(work.chunks, work.labels)
+                    labelled_until = max(labelled_until, work.labelled_until)
+                if (resume_at := works[-1].resume_at) is not None:
+                    found = self._transcriber.flush(resume_at)
+                else:
+                    found = self._transcriber.decode(labelled_until, promptly=not self._is_due())
+                with self._changed:
+                    if not self._closed:
+                        self._found += found
+                        self._found_until, self._decoded = self._transcriber.words_until, self._taken
         except Exception as error:
             self._failure = error
 
-    def _step(self) -> bool:
-        """Decode one window, and say whether more may come."""
+    def _next_works(self) -> list[_Work]:
+        """Wait for a step's worth, which ends at the first stop. There is none once the stream is over."""
+        works: list[_Work] = []
         with self._changed:
-            self._changed.wait_for(self._due)
-        gap = None
-        while self._queue and not (gap or self._decoder.full):
-            if isinstance(item := self._queue.popleft(), Gap):
-                gap = item
-            else:
-                self._decoder.add(item)
-                self._taken += len(item)
-        if self._closed:
-            return False
-        last = self._finishing and not self._queue and not self._decoder.full
-        words = self._decoder.flush(gap.end if gap else None) if gap or last else self._decoder.decode()
-        with self._changed:
-            self._words += words
-            self._decoded = self._taken
-        if not last:
-            self._decoder.settle_language()  # after the words, so that it does not delay them
-        return not last
+            self._changed.wait_for(lambda: self._is_due() or self._finishing or self._closed)
+            most = self._taken + LONGEST_STEP_SECONDS
+            while self._queue and self._taken < most and not self._closed:
+                works.append(work := self._queue.popleft())
+                self._taken += work.seconds
+                if work.resume_at is not None:
+                    self._stops -= 1
+                    break
+        return works
 
-    def _due(self) -> bool:
-        enough = self._pushed - self._taken >= STEP_SECONDS * RATE or self._decoder.full
-        return enough or self._finishing or self._closed or any(isinstance(item, Gap) for item in self._queue)
+    def _is_due(self) -> bool:
+        return self._pushed - self._taken >= STEP_SECONDS - SAME_TIME_SECONDS or self._stops > 0
+
+
+def _hop(chunks: list[Chunk]) -> _Work:
+    """The chunks of one hop, at half their size. The first is the mix's."""
+    small = [chunk._replace(samples=chunk.samples.clip(-8, 8).astype(np.float16)) for chunk in chunks]
+    return _Work(small, seconds=chunks[0].end - chunks[0].start)

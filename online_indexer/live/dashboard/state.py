@@ -124,7 +124,7 @@ class State:
         """The words from `since` on. Those that came before their turn go by the live labels."""
         settled = max([since, *(turn.end for turn in self.timeline.latest(1))])
         later = (label for label in self.labels if label.end > settled)
-        guesses = [Turn(0, max(label.start, settled), label.end, label.speaker, None, 0.0) for label in later]
+        guesses = [Turn(0, max(each.start, settled), each.end, each.speaker, None, 0.0, each.channel) for each in later]
         return spoken_words(self.timeline, since, guesses)
 
     @property
