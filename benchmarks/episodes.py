@@ -58,4 +58,4 @@ def episodes(engine: Engine, part: str, seed: int, jobs: int = 1, count: int = 3
         for path, talk in zip(paths, talks, strict=True):
             soundfile.write(path, talk.samples, RATE, "FLOAT")
         indexes = attempts(index_recording, paths, engine, jobs, in_order=True)
-        return [Episode(index, talk.turns) for index, talk in zip(indexes, talks, strict=True)]
+        return [Episode(index.stored, talk.turns) for index, talk in zip(indexes, talks, strict=True)]

@@ -24,7 +24,7 @@ HOURS = (10, 100, 1000, 2000)
 
 
 def indexed(folder: str) -> list[Index]:
-    return [index_recording(path, load_engine("gmm")) for path in audio_files(AUDIO / folder)]
+    return [index_recording(path, load_engine("gmm")).stored for path in audio_files(AUDIO / folder)]
 
 
 def size(name: str, indexes: list[Index], library: Path) -> list:

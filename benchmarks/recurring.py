@@ -2,7 +2,7 @@
 
 python -m benchmarks.recurring [--engine NAME] [--part test|train] [--seed N] [--jobs N] [--only accuracy|speed]
 
-The constants of `archive.linking` were chosen with `--part train` and the seeds 1 and 2.
+The constants of `library.linking` were chosen with `--part train` and the seeds 1 and 2.
 """
 
 import argparse
@@ -20,11 +20,12 @@ from benchmarks.episodes import Episode, episodes
 from benchmarks.material import load_engine, table
 from online_indexer import Engine
 from online_indexer.embedding.anchors import unit
+from online_indexer.embedding.voiceprints import Statistics
 from online_indexer.library.recurring import grouped, read_speakers
-from online_indexer.pipeline.clips import clip_statistics
-from online_indexer.runtime.clock import FRAME_RATE, RATE
-from online_indexer.store.database import transaction
-from online_indexer.store.recordings import Archive, Index, IndexedSpeaker, Stamp
+from online_indexer.runtime.clock import FRAME_RATE
+from online_indexer.store.recordings import Archive, Index, IndexedSpeaker
+from online_indexer.store.speakers import IndexedSpeakers
+from online_indexer.store.stamps import Stamp
 
 COMMAND = Path(sys.executable).with_name("online-indexer")
 SHOWS, EPISODES = 100, 100
@@ -45,9 +46,9 @@ def accuracy(engine: Engine, podcast: list[Episode], library: Path) -> list:
     With true links, each indexed speaker goes to the person who is most of them: what is left is the diarizer's error.
     """
     Archive(library).add(*(episode.indexed for episode in podcast))
-    with transaction(library) as database:
-        speakers, prints = read_speakers(database, engine.name, engine.voices.fingerprint)
-    groups = grouped(speakers, prints, engine.voices.threshold)
+    with IndexedSpeakers.reading(library, engine.name, engine.voices) as stored:
+        speakers, prints = read_speakers(stored)
+    groups = grouped(speakers, prints, engine.voices)
     voices = {each.row: -number for number, group in enumerate(groups) for each in group.appearances}
     truth, found, rows, mostly = [], [], [], defaultdict(Counter)
     for indexed, reference in podcast:
@@ -70,8 +71,8 @@ def accuracy(engine: Engine, podcast: list[Episode], library: Path) -> list:
 def speed(engine: Engine, library: Path) -> list:
     """Made-up voiceprints of the engine's size: each show has two hosts, and each guest is in two recordings."""
     rng, count, voices = np.random.default_rng(0), SHOWS * EPISODES, engine.voices
-    heard = clip_statistics(voices, np.zeros(RATE, np.float32))
-    size, stamp = len(voices.voiceprint(*heard)) - 1, Stamp(voices.fingerprint, 0, 0)
+    heard = Statistics.of_silence(voices)
+    size, stamp = len(voices.voiceprint(heard.sums, 0)) - 1, Stamp(voices.fingerprint, 0, 0)
     people = unit(rng.standard_normal((2 * SHOWS + count // 2, size), np.float32) / np.sqrt(np.arange(size) + 20))
     people *= 0.55**0.5
     cohort = 0.4 - voices.threshold  # strangers score 0.4 under the threshold, and one person 0.15 over it
@@ -80,7 +81,10 @@ def speed(engine: Engine, library: Path) -> list:
     def index(number: int, guest: int) -> Index:
         host = number // EPISODES * 2
         prints = people[[host, host + 1, 2 * SHOWS + guest]] + rng.normal(0, 0.5 / size**0.5, (3, size))
-        speakers = [IndexedSpeaker(np.append(p, cohort), own, heard.sums) for p, own in zip(prints, turns, strict=True)]
+        speakers = [
+            IndexedSpeaker(np.append(each, cohort), np.empty(0), own, heard)
+            for each, own in zip(prints, turns, strict=True)
+        ]
         return Index(Path(f"/shows/{number}.mp3"), engine.name, stamp, 1800.0, speakers)
 
     Archive(library).add(*map(index, range(count), rng.permutation(count) // 2))

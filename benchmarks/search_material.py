@@ -8,11 +8,11 @@ import numpy as np
 
 from benchmarks.material import AUDIO, Labelled, load_engine
 from online_indexer.embedding.voice_model import VoiceModel
+from online_indexer.embedding.voiceprints import Statistics, voiceprint
 from online_indexer.evaluation.rttm import Span, read_rttm
 from online_indexer.events import Turn
 from online_indexer.library.scoring import DEFAULT, scorer
 from online_indexer.library.speech import Speech, alone, read_speech
-from online_indexer.pipeline.clips import Statistics
 from online_indexer.runtime.clock import FRAME, to_frames
 from online_indexer.segmentation.vad import speech_frames
 from online_indexer.training.corpus import read_samples, speaker_folders
@@ -92,7 +92,7 @@ def participants(recording: Path = ENROLLED_IN) -> dict[str, Speech]:
 def scores_of(model: VoiceModel, stretches: list[Statistics], targets: list[Statistics], metric: str = DEFAULT):
     """(stretches, targets), and the default threshold."""
     scorers = [scorer(model, target, metric) for target in targets]
-    stack = np.array([model.voiceprint(*heard) if metric == DEFAULT else heard.sums for heard in stretches])
+    stack = np.array([voiceprint(model, heard) if metric == DEFAULT else heard.sums for heard in stretches])
     return np.array([each.score(stack) for each in scorers]).T, scorers[0].threshold
 
 

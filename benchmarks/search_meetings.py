@@ -15,7 +15,7 @@ import numpy as np
 from benchmarks.material import AUDIO, load_engine, table
 from benchmarks.search_material import ENROLLED_IN, mask, participants, voices_of
 from online_indexer.evaluation.rttm import read_rttm
-from online_indexer.library.finding import search
+from online_indexer.library.finding import find
 from online_indexer.library.indexing import index_recording
 from online_indexer.library.scoring import DEFAULT, METRICS, scorer
 from online_indexer.runtime.clock import FRAME_RATE, to_frames
@@ -34,14 +34,14 @@ def measure(engine: str, library: Path) -> list[list]:
             print(f"{name} has too little speech to enrol, and counts as missed", file=sys.stderr)
     discussions = sorted(set(AUDIO.glob("discussions/*.flac")) - {ENROLLED_IN})
     for path in [*discussions, *AUDIO.glob("clips/*.flac")]:
-        Archive(library).add(index_recording(path, load_engine(engine)))
+        Archive(library).add(index_recording(path, load_engine(engine)).stored)
     names = {span.speaker for span in read_rttm(ENROLLED_IN.with_suffix(".rttm"))}
     references = {path: read_rttm(path.with_suffix(".rttm")) for path in discussions}
     rows = []
     for metric in (DEFAULT,) if engine == "neural" else METRICS:
         found = {
-            name: search(library, engine, model.fingerprint, scorer(model, heard, metric)).hits
-            for name, heard in people.heard(model).items()
+            name: find(library, engine, model, scorer(model, heard, metric)).hits
+            for name, heard in people.statistics(model).items()
         }
         seconds = np.zeros(4)
         for path, reference in references.items():

@@ -18,7 +18,7 @@ COMMANDS = (
     *LIVE_COMMANDS,
     *("diarize", "serve"),
     *("transcribe", "edit", "export", "report", "tracks"),
-    *("enroll", "index", "find", "recurring", "voices", "recordings"),
+    *("enroll", "index", "search", "find", "recurring", "voices", "recordings"),
     *("evaluate", "tune", "train"),
 )
 

@@ -30,6 +30,16 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
+def counted_files(recordings: int, logs: int) -> str:
+    parts = [counted(recordings, "recording")] if recordings or not logs else []
+    return " and ".join([*parts, counted(logs, "log")] if logs else parts)
+
+
 def timestamp(seconds: float) -> str:
     minutes, tenths = divmod(round(seconds * 10), 600)
     return f"{minutes // 60}:{minutes % 60:02}:{tenths / 10:04.1f}"
+
+
+def marked(path: object, state: str) -> str:
+    """A path, with a mark if its file is no longer the one that was indexed."""
+    return f"{path}" if state == "unchanged" else f"{path} ({state})"

@@ -2,17 +2,19 @@
 
 import json
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from online_indexer.cli.display import counted, print_table, timestamp
+from online_indexer.cli.display import counted, marked, print_table, timestamp
 from online_indexer.cli.enroll import From, To
 from online_indexer.cli.index import ArchiveEngine
 from online_indexer.cli.notes import note
 from online_indexer.cli.options import LibraryPath, with_voice_files
-from online_indexer.cli.recordings import marked
 from online_indexer.runtime.settings import ModelFiles
+
+if TYPE_CHECKING:
+    from online_indexer.library.finding import Hit
 
 
 @with_voice_files
@@ -31,7 +33,7 @@ def find(
     *,
     own: ModelFiles,
 ) -> None:
-    """List a person's turns in the indexed recordings, best first."""
+    """List a person's turns in the indexed recordings, best first, with their words if those are indexed."""
     from online_indexer.library.library import Library
 
     findings = Library(library, engine, **own.files).find(
@@ -48,10 +50,11 @@ def find(
     if as_json:
         print("".join(json.dumps(hit._asdict()) + "\n" for hit in hits), end="")
     elif hits:
-        rows = (
-            (f"{hit.score:.2f}", timestamp(hit.start), timestamp(hit.end), marked(hit.recording, hit.file))
-            for hit in hits
-        )
+        rows = ((f"{hit.score:.2f}", timestamp(hit.start), timestamp(hit.end), _place(hit)) for hit in hits)
         print_table(["Score", "Start", "End", "Recording"], rows)
     else:
         note(f"no hits in {counted(findings.searched, 'recording')} with a score of {findings.threshold:g} or more")
+
+
+def _place(hit: "Hit") -> str:
+    return marked(hit.recording, hit.file) + (f": {hit.text}" if hit.text else "")

@@ -1,13 +1,15 @@
-"""`index`: add recordings to the archive."""
+"""`index`: add recordings and logs to the archive."""
 
 from typing import Annotated
 
 from typer import Argument, Exit, Option
 
-from online_indexer.cli.display import counted, progress_bar
+from online_indexer.cli.display import counted, counted_files, progress_bar
 from online_indexer.cli.notes import note
 from online_indexer.cli.options import LibraryPath, with_model_files
+from online_indexer.cli.transcribe import AsrModel, Language, Transcribe, Vocabulary, word_options
 from online_indexer.runtime.settings import ENGINES, ModelFiles
+from online_indexer.words import FILE_MODEL
 
 ArchiveEngine = Annotated[
     str | None,
@@ -25,18 +27,24 @@ Scheduler = Annotated[str | None, Option("--scheduler", metavar="ADDRESS", help=
 def index(
     paths: Annotated[
         list[str] | None,
-        Argument(metavar="[PATH]...", help="Recordings and folders; by default, those indexed before."),
+        Argument(metavar="[PATH]...", help="Recordings, logs and folders; by default, those indexed before."),
     ] = None,
     jobs: Jobs = 1,
     scheduler: Scheduler = None,
+    transcribe: Transcribe = False,
+    asr_model: AsrModel = None,
+    language: Language = None,
+    vocabulary: Vocabulary = None,
     library: LibraryPath = None,
     engine: ArchiveEngine = None,
     *,
     own: ModelFiles,
 ) -> None:
-    """Index recordings for find. What is indexed already, and has not changed, is skipped."""
-    from online_indexer.library.library import Indexed, Library
+    """Index voices for find, and words for search. What is indexed already, and has not changed, is skipped."""
+    from online_indexer.library.library import Library
+    from online_indexer.library.updating import Indexed
 
+    word_options(transcribe, asr_model, language, vocabulary, FILE_MODEL)  # refuses the others without --transcribe
     archive, told = Library(library, engine, **own.files), 0
     with progress_bar() as bar:
         task = bar.add_task("Indexing", total=None)
@@ -48,11 +56,25 @@ def index(
                 note(str(error))
             told = len(so_far.failed)
 
-        indexed, unchanged, failed, truncated = archive.index(
-            *paths or [], jobs=jobs, scheduler=scheduler, progress=show
+        outcome = archive.index(
+            *paths or [],
+            jobs=jobs,
+            scheduler=scheduler,
+            progress=show,
+            transcribe=transcribe,
+            asr_model=asr_model,
+            language=language,
+            vocabulary=vocabulary,
         )
-    for path, seconds in truncated.items():
+    for path, seconds in outcome.truncated.items():
         note(f"{path} is cut short: its first {seconds:.0f} s are indexed")
-    print(f"Indexed {counted(len(indexed), 'recording')}; {len(unchanged):,} unchanged, {len(failed):,} failed")
-    if failed:
+    for path in outcome.damaged:
+        note(f"{path} is damaged in places: any speech there is missed")
+    if wordless := [path for path, words in outcome.logs.items() if not words]:
+        others = f" and {len(wordless) - 1:,} more" if wordless[1:] else ""
+        note(f"there are no words to search in {wordless[0]}{others}: add them with `transcribe`, and index again")
+    done = counted_files(len(outcome.indexed) - len(outcome.logs), len(outcome.logs))
+    done += f", and transcribed {counted(len(outcome.transcribed), 'recording')}" if transcribe else ""
+    print(f"Indexed {done}; {len(outcome.unchanged):,} unchanged, {len(outcome.failed):,} failed")
+    if outcome.failed:
         raise Exit(1)

@@ -1,10 +1,10 @@
-"""`recordings`: list the indexed recordings, or remove some."""
+"""`recordings`: list the indexed recordings and logs, or remove some."""
 
 from typing import Annotated
 
 from typer import Argument, Context, Typer
 
-from online_indexer.cli.display import counted, print_table, timestamp
+from online_indexer.cli.display import counted_files, marked, print_table, timestamp
 from online_indexer.cli.notes import note
 from online_indexer.cli.options import LibraryPath
 
@@ -13,31 +13,37 @@ recordings = Typer(name="recordings", subcommand_metavar="[remove]")
 
 @recordings.callback(invoke_without_command=True)
 def _list(context: Context, library: LibraryPath = None) -> None:
-    """List the indexed recordings, or remove some."""
+    """List the indexed recordings and logs, or remove some."""
     from online_indexer.library.library import Library
 
     context.obj = library
     if context.invoked_subcommand is None:
         archive = Library(library)
-        if listed := archive.recordings() if library or archive.path.exists() else []:
-            rows = ((timestamp(e.duration), e.speakers, e.engine, marked(e.path, e.file)) for e in listed)
+        exists = library or archive.path.exists()
+        entries, transcripts = (archive.recordings(), archive.transcripts()) if exists else ([], [])
+        if entries:
+            rows = ((timestamp(e.duration), e.speakers, e.engine, marked(e.path, e.file)) for e in entries)
             print_table(["Length", "Speakers", "Engine", "Recording"], rows)
-        else:
+        if transcripts:
+            print(end="\n" * bool(entries))
+            words = (
+                (timestamp(t.duration), f"{t.words:,}", "yes" if t.recording else "no", marked(t.path, t.file))
+                for t in transcripts
+            )
+            print_table(["Length", "Words", "Linked", "Words from"], words)
+        if not (entries or transcripts):
             note(f"nothing is indexed in {archive.path}: add recordings with `online-indexer index PATH`")
 
 
 @recordings.command()
 def remove(
     context: Context,
-    paths: Annotated[list[str], Argument(metavar="PATH...", help="Recordings or folders, which need not exist.")],
+    paths: Annotated[list[str], Argument(metavar="PATH...", help="Recordings, logs or folders, which need not exist.")],
     library: LibraryPath = None,
 ) -> None:
-    """Erase recordings' indexes from the library. The audio is not touched."""
-    from online_indexer.library.library import Library
+    """Erase the voices and words of recordings and logs from the library. The files are not touched."""
+    from online_indexer.batch.folders import given_paths
+    from online_indexer.store.database import library_path
+    from online_indexer.store.recordings import Archive
 
-    print(f"Removed {counted(Library(library or context.obj).remove(*paths), 'recording')}")
-
-
-def marked(recording: object, state: str) -> str:
-    """A recording's path, with a mark if its file is no longer the one that was indexed."""
-    return f"{recording}" if state == "unchanged" else f"{recording} ({state})"
+    print(f"Removed {counted_files(*Archive(library_path(library or context.obj)).remove(given_paths(paths)))}")

@@ -32,6 +32,7 @@ class CamPlusPlusVoices:
     """
 
     costly, threshold = True, 0.68
+    calibration = None  # the speaker network would add nothing to this embedder
 
     def __init__(self, path: Path | str | None = None) -> None:
         self._fbank = import_extra("kaldi_native_fbank", "neural", "this engine")
@@ -56,7 +57,7 @@ class CamPlusPlusVoices:
     def embed(self, statistics: np.ndarray) -> np.ndarray:
         return statistics[:-1] / statistics[-1]
 
-    def naming_threshold(self, voiceprint: np.ndarray, target: np.ndarray) -> float:
+    def naming_threshold(self, voiceprint: np.ndarray, target: np.ndarray, people: int) -> float:
         return self.threshold
 
     def voiceprint(self, statistics: np.ndarray, seconds: float) -> np.ndarray:

@@ -5,12 +5,14 @@ from functools import cached_property
 import numpy as np
 
 from online_indexer.embedding.anchors import unit
+from online_indexer.embedding.calibration import Calibration, bundled_calibration, models_fingerprint
 from online_indexer.embedding.gmm import map_offsets
 from online_indexer.embedding.model import Bank, Model
 from online_indexer.embedding.rcmes import Eigenspaces
 from online_indexer.embedding.supervectors import mean_subtracted, recentred
 from online_indexer.embedding.voiceprints import lengthened
 from online_indexer.frontend.frame_buffer import FrameBuffer
+from online_indexer.frontend.networks import bundled_networks
 from online_indexer.frontend.tdnn import SPEAKER_LAYERS
 from online_indexer.runtime.clock import FRAME_RATE
 from online_indexer.runtime.errors import IndexerError
@@ -18,7 +20,8 @@ from online_indexer.runtime.errors import IndexerError
 PIECE = 150  # frames in the pieces of speech that the discriminant is trained on
 HALF_NOISE = 15.0  # seconds
 COHORT = 20  # anchors
-OFFSET_COSINES, NAMING_THRESHOLDS = (0.55, 0.7), (0.13, 0.31)  # of an unlike microphone, and of the same
+# For the GMMs' score alone, with an unlike microphone and with the same one:
+OFFSET_COSINES, NAMING_THRESHOLDS = (0.55, 0.7), (0.13, 0.31)
 
 
 def voice_weights(eigenspaces: Eigenspaces, statistics: np.ndarray) -> np.ndarray:
@@ -41,6 +44,12 @@ class GmmVoices:
     def fingerprint(self) -> str:
         return f"gmm-{self.model.fingerprint}"
 
+    @cached_property
+    def calibration(self) -> Calibration | None:
+        """Only the bundled GMMs and speaker network have one."""
+        models = models_fingerprint(self.fingerprint, self.model.networks or bundled_networks())
+        return bundled_calibration() if bundled_calibration().models == models else None
+
     @property
     def bank(self) -> Bank:
         if self.model.bank is None:
@@ -53,14 +62,24 @@ class GmmVoices:
     def embed(self, statistics: np.ndarray) -> np.ndarray:
         return voice_weights(self.model.eigenspaces, statistics) @ self.model.discriminant
 
-    def naming_threshold(self, voiceprint: np.ndarray, target: np.ndarray) -> float:
-        """Higher for similar channel offsets, as strangers in the enrolment's own room get higher scores."""
+    def naming_threshold(self, voiceprint: np.ndarray, target: np.ndarray, people: int) -> float:
+        """A stranger has a chance to match each enrolled person, so the threshold grows with their number.
+
+        The GMMs' score alone is not calibrated. It must be higher in the enrolment's own room, as strangers' are.
+        """
+        if self.calibration and voiceprint[-1]:
+            return self.threshold + self.calibration.margin(people)
         offset = slice(len(self.bank.compensation.offset_whitener))
         return float(np.interp(unit(voiceprint[offset]) @ unit(target[offset]), OFFSET_COSINES, NAMING_THRESHOLDS))
 
     def voiceprint(self, statistics: np.ndarray, seconds: float) -> np.ndarray:
         (own,) = self._directions(statistics[None].astype(np.float32), np.array([seconds]))
         return np.append(own, np.sort(self._anchor_directions @ own)[-COHORT:].mean())
+
+    @staticmethod
+    def lengthening(seconds: float) -> float:
+        """The factor that a whole voiceprint has for the shortness of its speech."""
+        return lengthened(np.ones(1), seconds, HALF_NOISE).item()
 
     def neutral(self, statistics: np.ndarray) -> np.ndarray:
         """A stack of statistics as the anchor models take them: of mean-subtracted speech, about the mean anchor."""

@@ -1,1 +1,1 @@
-"""Known voices and the archive: enrolment, indexing, finding and recurring voices."""
+"""Known voices and the archive: enrolment, indexing, searching words, finding voices and recurring voices."""

@@ -1,16 +1,36 @@
-"""From a recording to its index."""
+"""From a recording to its index, and from a log to its transcript. Nothing here opens a library."""
 
 import hashlib
+from collections import defaultdict
+from dataclasses import astuple, dataclass
 from pathlib import Path
+from typing import NamedTuple
 
-from online_indexer.audio.file import AudioFile
+from online_indexer.batch.diarizing import AudioInput, Diarizing, diarize_recording
+from online_indexer.batch.results import Places
 from online_indexer.engine import Engine
 from online_indexer.frontend.networks import bundled_networks
 from online_indexer.frontend.routing import mixed
 from online_indexer.library.speakers import speakers_of
-from online_indexer.offline import diarize_blocks
+from online_indexer.output.log import read_log
+from online_indexer.output.names import one_line
 from online_indexer.output.timeline import Timeline
-from online_indexer.store.recordings import Index, IndexedSpeaker, Stamp, index_fingerprint
+from online_indexer.output.transcript import paragraphs, sentences, spoken_words
+from online_indexer.runtime.errors import IndexerError
+from online_indexer.store.recordings import Index, IndexedSpeaker, index_fingerprint
+from online_indexer.store.stamps import Stamp
+from online_indexer.store.transcripts import Paragraph, Transcript, TranscriptSpeaker
+from online_indexer.words import WordOptions
+
+
+class IndexedRecording(NamedTuple):
+    stored: Index
+    cut_short: str | None  # why some of the audio could not be read
+
+
+class IndexedWords(NamedTuple):
+    transcript: Transcript
+    speakers: list[TranscriptSpeaker]
 
 
 def stamp_fingerprint(engine: Engine) -> str:
@@ -23,14 +43,70 @@ def stamp_fingerprint(engine: Engine) -> str:
     return "+".join(parts)
 
 
-def index_recording(path: Path, engine: Engine) -> Index:
-    """Two passes: one says who speaks when, and then each speaker is heard as a whole. It opens no library."""
-    voices = engine.voices
+def calibration_fingerprint(engine: Engine) -> str:
+    return engine.voices.calibration.fingerprint if engine.voices.calibration else ""
+
+
+def index_recording(path: Path, engine: Engine) -> IndexedRecording:
+    """Two passes: one says who speaks when, and then each speaker is heard as a whole."""
+    voices, recording = engine.voices, AudioInput(path)
     stamp = Stamp.of(path, stamp_fingerprint(engine))
-    with AudioFile(path) as audio:
-        timeline = Timeline(diarize_blocks(audio.blocks(1), audio.sample_rate, engine)[0])
-        truncated = audio.truncated
-    with AudioFile(path) as audio:
+    timeline = Timeline(diarize_recording(recording, engine, engine.settings))
+    with recording.open() as audio:
         voiced = speakers_of(voices, timeline.turns, mixed(audio.blocks(1), audio.sample_rate))
-        speakers = [IndexedSpeaker(voices.voiceprint(*heard), turns, heard.sums) for heard, turns in voiced]
-    return Index(path, engine.name, stamp, timeline.duration, speakers, truncated)
+        speakers = [IndexedSpeaker.of(voices, *each) for each in voiced]
+    origin = calibration_fingerprint(engine), _digest(timeline)
+    index = Index(path, engine.name, stamp, timeline.duration, speakers, *origin)
+    return IndexedRecording(index, timeline.end.cut_short if timeline.end else None)
+
+
+def index_log(path: Path) -> IndexedWords | IndexerError:
+    try:
+        stamp = Stamp.of(path, "")
+        return words_of(read_log(path), path, stamp)
+    except IndexerError as error:
+        return error
+
+
+@dataclass(frozen=True)
+class Transcribing:
+    """What `index --transcribe` does with a recording, as a task for any process."""
+
+    options: WordOptions
+    threads: int
+
+    @property
+    def fingerprint(self) -> str:
+        """What makes its words stale."""
+        return hashlib.sha256(ascii(astuple(self.options)).encode()).hexdigest()[:16]
+
+    def diarizing(self, engine: Engine) -> Diarizing:
+        return Diarizing(engine.settings, Path.cwd(), words=self.options, asr_threads=self.threads)
+
+    def __call__(self, path: Path, engine: Engine) -> IndexedWords:
+        stamp = Stamp.of(path, self.fingerprint)
+        return words_of(Timeline(self.diarizing(engine)(Places(path), engine).events), path, stamp)
+
+
+def words_of(timeline: Timeline, path: Path, stamp: Stamp) -> IndexedWords:
+    """With the user's corrections and names."""
+    words, said, turns = spoken_words(timeline), defaultdict(list), defaultdict(list)
+    for paragraph in paragraphs(words):
+        said[paragraph[0].speaker].append(Paragraph.of([[word[:3] for word in each] for each in sentences(paragraph)]))
+    for turn in timeline.turns:
+        turns[turn.speaker].append((turn.start, turn.end))
+    speakers = [
+        TranscriptSpeaker(
+            label and one_line(label),
+            one_line(timeline.name_of(label or "") or "") or None,
+            turns[label or ""],
+            said[label],
+        )
+        for label in dict.fromkeys([*turns, *said])
+    ]
+    source = one_line(timeline.start.source) if timeline.start else ""
+    return IndexedWords(Transcript(path, stamp, timeline.duration, len(words), source, _digest(timeline)), speakers)
+
+
+def _digest(timeline: Timeline) -> str:
+    return one_line(str(timeline.start.settings.get("source_digest") or "")) if timeline.start else ""

@@ -1,30 +1,40 @@
-"""The library as programs and the commands use it: enrolling, indexing and finding."""
+"""The library as programs and the commands use it: enrolling, identifying, indexing, finding and searching."""
 
 import math
+from collections import Counter
 from collections.abc import Callable
-from contextlib import suppress
 from itertools import islice
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-from online_indexer.batch.folders import given_paths, recordings_under
+from online_indexer.batch.folders import given_paths
 from online_indexer.embedding.voice_model import VoiceModel
+from online_indexer.embedding.voiceprints import Statistics, together, voiceprint
 from online_indexer.engine import Engine, load_voices
-from online_indexer.library.finding import Findings, search, why_left_out
-from online_indexer.library.recurring import Recurring, appearances_of, identify, recurring, spoken_alone
+from online_indexer.library import finding, searching
+from online_indexer.library.finding import Findings, why_left_out
+from online_indexer.library.recurring import Recurring, appearances_of, recurring, speaker_with_id, spoken_alone
 from online_indexer.library.scoring import DEFAULT, scorer
-from online_indexer.library.speech import Audio, logged_spans, longest, read_speech, speech_of, stretch
-from online_indexer.pipeline.clips import Statistics, clip_statistics, together
+from online_indexer.library.speech import Audio, logged_spans, longest, read_speech, speech_of, stretch, utterance_of
+from online_indexer.library.transcripts import name_speakers
+from online_indexer.pipeline.clips import clip_statistics
+from online_indexer.roster.known_voices import Identification, KnownVoices
 from online_indexer.roster.tuning import read_tuning
 from online_indexer.runtime.clock import RATE
 from online_indexer.runtime.errors import IndexerError
-from online_indexer.runtime.files import real_path
 from online_indexer.runtime.settings import ModelFiles, Settings
 from online_indexer.store.database import library_path
 from online_indexer.store.people import Enrolment, People, Person, clean_name
-from online_indexer.store.recordings import Archive, Entry, Stamp
+from online_indexer.store.recordings import Archive, Entry
+from online_indexer.store.speakers import IndexedSpeakers
+from online_indexer.store.transcripts import Transcript, Transcripts
+from online_indexer.words import FILE_MODEL, WordOptions
+
+if TYPE_CHECKING:
+    from online_indexer.library.updating import Indexed
 
 LEAST_SOUGHT = 2.0  # seconds of speech to search with
+LEAST_UTTERANCE, LEAST_VOICE = 1.5, 0.75  # seconds of audio to identify, and of speech in it for a name
 RECURRING_SOURCES, RECURRING_SECONDS = 4, 30.0  # the recordings that a recurring voice is enrolled from, and of each
 
 
@@ -33,15 +43,8 @@ class Enrolled(NamedTuple):
     left_out: list[str]  # the recordings that hold no speech
 
 
-class Indexed(NamedTuple):
-    indexed: list[Path]
-    unchanged: list[Path]
-    failed: list[IndexerError]
-    truncated: dict[Path, float]  # of the indexed, those that were cut short, with the seconds that were read
-
-
 class Library:
-    """Known voices and indexed recordings. Nothing is held open, and only `enroll` and `index` create the file."""
+    """Known voices, recordings and words. Nothing is held open, and only `enroll` and `index` create the file."""
 
     def __init__(
         self,
@@ -58,7 +61,9 @@ class Library:
         self._engine = engine
         self._own = ModelFiles(model=model, segmenter=segmenter, embedder=embedder, tuning=tuning)
         self._people, self._archive = People(self.path), Archive(self.path)
+        self._transcripts = Transcripts(self.path)
         self._loaded: dict[str, VoiceModel] = {}
+        self._known_voices: tuple[object, KnownVoices] | None = None  # with the enrolments that they were made of
         Settings(engine or Settings.engine)  # an unknown engine is refused now
 
     def __fspath__(self) -> str:
@@ -124,59 +129,74 @@ class Library:
     def forget(self, name: str, enrolment: int | None = None) -> None:
         """Erase a person, or only the enrolment of that number. The name goes with their last enrolment."""
         self._people.forget(name, enrolment)
+        self._name_transcripts()
 
     def refresh(self) -> int:
-        """Store the voiceprints that this engine and model lack, and say how many."""
-        return self._people.refresh(self._voices(self._enrolling()))
+        """Store the voiceprints that this engine and model lack, and say how many. Transcripts get their names."""
+        made = self._people.refresh(self._voices(self._enrolling()))
+        self._name_transcripts()
+        return made
+
+    def identify(self, audio: Audio, sample_rate: int = RATE) -> Identification:
+        """Who of the enrolled people speaks in a file or an array of 1.5 s or more. The name is None if unsure."""
+        samples = utterance_of(audio, sample_rate)
+        if len(samples) < (LEAST_UTTERANCE - 0.01) * RATE:  # resampling may lose a few samples
+            raise IndexerError(f"{_title(audio)} is {len(samples) / RATE:.2f} s long: give {LEAST_UTTERANCE} s or more")
+        voices, enrolments = self._voices(self._enrolling()), self._people.version()
+        if not self._known_voices or self._known_voices[0] != enrolments:
+            self._known_voices = enrolments, KnownVoices.of(voices, self._people.voiceprints(voices))
+        if (speech := clip_statistics(voices, samples)).seconds < LEAST_VOICE:
+            return Identification(None, -math.inf)
+        return self._known_voices[1].identify([voiceprint(voices, speech)[None]])[0]
 
     def index(
         self,
         *paths: Path | str,
         jobs: int = 1,
         scheduler: str | None = None,
-        progress: Callable[[Indexed, int], object] | None = None,
-    ) -> Indexed:
-        """Index files and folders, by default those indexed before. It skips what is unchanged, and passes bad files.
+        progress: "Callable[[Indexed, int], object] | None" = None,
+        transcribe: bool = False,
+        asr_model: Path | str | None = None,
+        language: str | None = None,
+        vocabulary: str | None = None,
+    ) -> "Indexed":
+        """Index recordings, logs and folders, by default those indexed before.
 
-        After each recording, `progress` gets the outcome so far and the number of recordings that were due.
+        It skips what is unchanged, and goes on past bad files. With `transcribe`, recordings get their words too.
+        After each file, `progress` gets the outcome so far and the number of files that were due.
         """
-        from online_indexer.batch.workers import attempts  # joblib is slow to import
-        from online_indexer.library.indexing import index_recording, stamp_fingerprint
+        from online_indexer.library.updating import Update  # joblib is slow to import
 
         if jobs < 1:
             raise IndexerError(f"jobs must be 1 or more, not {jobs}")
-        entries = self.recordings() if self.path.exists() else []
-        found = (file for path in given_paths(paths) for file in (recordings_under(path) if path.is_dir() else [path]))
-        wanted = list(dict.fromkeys(map(real_path, found) if paths else (entry.path for entry in entries)))
-        if not wanted:
-            raise IndexerError("there is nothing to index: give recordings, or a folder that holds some")
-        engine = Engine.of(self._settings(self._archive.usual_engine() if entries else None))
-        fingerprint = stamp_fingerprint(engine)
-        stamps = {entry.path: entry.stamp for entry in entries if entry.engine == engine.name}
-        due: list[Path] = []
-        outcome = Indexed([], [], [], {})
-        for path in wanted:
-            (outcome.unchanged if _is_fresh(path, stamps.get(path), fingerprint) else due).append(path)
-        for index in attempts(index_recording, due, engine, jobs, scheduler):
-            if isinstance(index, IndexerError):
-                outcome.failed.append(index)
-            else:
-                self._archive.add(index)
-                outcome.indexed.append(index.path)
-                if index.truncated:
-                    outcome.truncated[index.path] = index.duration
-            if progress:
-                progress(outcome, len(due))
+        update, engine = Update(self.path, given_paths(paths), jobs, scheduler, progress), None
+        if update.recordings:
+            engine = Engine.of(self._settings(self._archive.usual_engine() if self.path.exists() else None))
+            self._loaded[engine.name] = engine.voices
+        elif transcribe:
+            raise IndexerError("--transcribe needs recordings: add words to a log with `online-indexer transcribe`")
+        model = str(Path(asr_model).absolute() if asr_model and Path(asr_model).is_dir() else asr_model or FILE_MODEL)
+        update.run(engine, WordOptions(model, language, vocabulary) if transcribe else None)
         if self.path.exists():
-            self._people.refresh(engine.voices)
-        return outcome
+            if engine:
+                self._people.refresh(engine.voices)
+            self._name_transcripts()
+        return update.outcome
 
     def recordings(self) -> list[Entry]:
         return self._archive.listed()
 
+    def transcripts(self) -> list[Transcript]:
+        """The indexed logs, and the recordings that `index` has transcribed."""
+        return self._transcripts.listed()
+
     def remove(self, *paths: Path | str) -> int:
-        """Erase the indexes of recordings, or of all under some folders, and say of how many. The audio is left."""
-        return self._archive.remove(given_paths(paths))
+        """Erase the voices and words of files, or of all under some folders, and say of how many. The files stay."""
+        return sum(self._archive.remove(given_paths(paths)))
+
+    def search(self, text: str, speaker: str | None = None, limit: int | None = searching.LIMIT) -> searching.Matches:
+        """The sentences that hold a phrase, by recording and time. `speaker` is a name or a label."""
+        return searching.search(self.path, text, speaker, limit)
 
     def find(
         self,
@@ -207,7 +227,7 @@ class Library:
                     f"{_title(like)} has only {target.seconds:.1f} s of speech: "
                     f"give a clip with {LEAST_SOUGHT:g} s or more"
                 )
-        findings = search(self.path, settings.engine, voices.fingerprint, scorer(voices, target, metric), threshold)
+        findings = finding.find(self.path, settings.engine, voices, scorer(voices, target, metric), threshold)
         if not findings.searched:
             raise IndexerError(findings.why_left_out)
         return findings
@@ -225,20 +245,20 @@ class Library:
         """From the sample's recording and the most typical others, as far as their files are as they were indexed."""
         from online_indexer.library.vetting import is_someone_else
 
-        speaker, engine = identify(self.path, voice)
+        speaker = speaker_with_id(self.path, voice)
+        engine = speaker.engine
         if self._engine not in (None, engine):
             raise IndexerError(f"{speaker.id} was found by the {engine} engine: leave out --engine")
         voices = self._voices(self._settings(engine))
-        readable = (each for each in appearances_of(self.path, engine, voices, speaker) if each.file == "unchanged")
+        readable = (each for each in appearances_of(self.path, voices, speaker) if each.file == "unchanged")
         if not (sources := list(islice(readable, RECURRING_SOURCES))):
             raise IndexerError(
                 f"enrolling needs the audio, and the recordings of {speaker.id}, such as {speaker.recording}, are "
                 "missing or have changed: put them back, or index them again"
             )
-        clips = [
-            read_speech(Path(each.recording), longest(spoken_alone(self.path, each), RECURRING_SECONDS))
-            for each in sources
-        ]
+        with IndexedSpeakers.reading(self.path, engine, voices) as indexed:
+            spans = [longest(spoken_alone(indexed, each), RECURRING_SECONDS) for each in sources]
+        clips = [read_speech(Path(each.recording), own) for each, own in zip(sources, spans, strict=True)]
         if not force and (known := self._known(name, voices)):
             heard = together(clip_statistics(voices, clip.samples) for clip in clips)
             if is_someone_else(voices, heard, together(known)):
@@ -247,7 +267,37 @@ class Library:
                 )
         person = self._people.enrol(name, clips, voices)
         self._people.refresh(voices)
+        self._name_transcripts()
         return Enrolled(person, [each.recording for each, clip in zip(sources, clips, strict=True) if not clip.seconds])
+
+    def _name_transcripts(self) -> None:
+        """Compare the enrolled people with the voices of the linked transcripts, where either has changed.
+
+        Each needs the model that indexed its recording. If that cannot be had, `search` says so.
+        """
+        if not (waiting := self._transcripts.listed(to_name=True)):
+            return
+        entries = self.recordings()
+        for engine, _ in Counter(entry.engine for entry in entries).most_common():
+            try:
+                voices = self._loaded.get(engine) or self._voices(self._suiting(engine))
+            except IndexerError:
+                continue
+            comparable = {
+                entry.path
+                for entry in entries
+                if (entry.engine, entry.stamp.fingerprint.split("+")[0]) == (engine, voices.fingerprint)
+            }
+            known = KnownVoices.of(voices, self._people.voiceprints(voices))
+            name_speakers(self.path, [each for each in waiting if each.recording in comparable], engine, known)
+            if not (waiting := [each for each in waiting if each.recording not in comparable]):
+                return
+
+    def _suiting(self, engine: str) -> Settings:
+        """With the user's own voice model, if it is one for this engine."""
+        if engine == "neural":
+            return Settings(engine, embedder=self._own.embedder)
+        return Settings(engine, model=self._own.model)
 
     def _known(self, name: str, voices: VoiceModel) -> list[Statistics]:
         """The evidence that is enrolled under a name, if any is."""
@@ -277,9 +327,3 @@ class Library:
 
 def _title(audio: Audio) -> str:
     return str(audio) if isinstance(audio, str | Path) else "the audio"
-
-
-def _is_fresh(path: Path, stamp: Stamp | None, fingerprint: str) -> bool:
-    with suppress(IndexerError):  # a file that is gone is reported along with the other failures
-        return stamp is not None and stamp == Stamp.of(path, fingerprint)
-    return False

@@ -1,15 +1,14 @@
 """The ways to score archived speakers against a target. Higher is surer in each."""
 
 from collections.abc import Callable
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from online_indexer.embedding import anchors
 from online_indexer.embedding.gmm_voices import GmmVoices
 from online_indexer.embedding.voice_model import VoiceModel
-from online_indexer.embedding.voiceprints import voiceprint_scores
-from online_indexer.pipeline.clips import Statistics
+from online_indexer.embedding.voiceprints import Statistics, voiceprint, voiceprint_scores
 from online_indexer.runtime.errors import IndexerError
 
 DEFAULT = "voiceprint"
@@ -18,18 +17,15 @@ THRESHOLDS = {"correlation": 0.55, "angle": -0.5, "euclidean": -1.1, "gmm-ubm": 
 
 
 class Scorer(NamedTuple):
-    reads: Literal["voiceprint", "evidence"]
-    shape: tuple[int, ...]  # of one of those
-    score: Callable[[np.ndarray], np.ndarray]  # takes a stack of them
+    reads_sums: bool  # the voice model's statistics of each speaker, instead of their voiceprint
+    score: Callable[[np.ndarray], np.ndarray]  # takes a stack of those
     threshold: float
 
 
 def scorer(model: VoiceModel, target: Statistics, metric: str = DEFAULT) -> Scorer:
     if metric == DEFAULT:
-        wanted = target.as_target(model)
-        return Scorer(
-            "voiceprint", wanted.shape, lambda prints: voiceprint_scores(prints, wanted[None])[:, 0], model.threshold
-        )
+        wanted = voiceprint(model, target, as_target=True)[None]
+        return Scorer(False, lambda prints: voiceprint_scores(model, prints, wanted)[:, 0], model.threshold)
     if metric not in METRICS:
         raise IndexerError(f"metric must be one of {', '.join(METRICS)}, not {metric!r}")
     if not isinstance(model, GmmVoices):
@@ -39,4 +35,4 @@ def scorer(model: VoiceModel, target: Statistics, metric: str = DEFAULT) -> Scor
     def score(statistics: np.ndarray) -> np.ndarray:
         return anchors.METRICS[metric](space.characterise(model.neutral(statistics)), space.target)
 
-    return Scorer("evidence", target.sums.shape, score, THRESHOLDS[metric])
+    return Scorer(True, score, THRESHOLDS[metric])

@@ -6,15 +6,16 @@ from typing import NamedTuple
 import numpy as np
 
 from online_indexer.embedding.voice_model import VoiceModel
+from online_indexer.embedding.voiceprints import Statistics
 from online_indexer.events import Turn
-from online_indexer.pipeline.clips import Statistics, sole_speakers, statistics_by_speaker
+from online_indexer.pipeline.clips import sole_speakers, statistics_by_speaker
 from online_indexer.runtime.clock import to_frames
 
 LEAST = 1.0  # seconds of speech; a speaker with less cannot be told from anyone
 
 
 class Voiced(NamedTuple):
-    heard: Statistics
+    statistics: Statistics
     turns: np.ndarray  # (turns, 2), in frames
 
 

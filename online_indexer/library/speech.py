@@ -51,6 +51,16 @@ def speech_of(audio: Audio, sample_rate: int, spans: Spans) -> Speech:
     return speech_in(excerpt(mixed([audio], sample_rate), spans))
 
 
+def utterance_of(audio: Audio, sample_rate: int) -> np.ndarray:
+    """The first two minutes of a file or of samples, at 16 kHz and with their pauses."""
+    if isinstance(audio, Speech):
+        return audio.samples
+    if not isinstance(audio, str | Path):
+        return excerpt(mixed([audio], sample_rate), [(0, MOST)])
+    with AudioFile(audio) as file:
+        return excerpt(mixed(file.blocks(), file.sample_rate), [(0, MOST)])
+
+
 def logged_spans(
     log: Path | str,
     speaker: str,

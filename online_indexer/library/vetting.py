@@ -7,17 +7,15 @@ from pathlib import Path
 import numpy as np
 
 from online_indexer.embedding.voice_model import VoiceModel
-from online_indexer.embedding.voiceprints import voiceprint_scores
+from online_indexer.embedding.voiceprints import Statistics, pair_score, together
 from online_indexer.engine import Engine
 from online_indexer.library.speech import Speech
 from online_indexer.offline import diarize
 from online_indexer.pipeline.clips import (
     HOP,
-    Statistics,
     clip_statistics,
     sole_speakers,
     statistics_by_speaker,
-    together,
 )
 from online_indexer.runtime.errors import IndexerError
 from online_indexer.runtime.settings import Settings
@@ -52,7 +50,7 @@ def vet(
 
 def shortfall(voices: VoiceModel, new: Statistics, known: Statistics) -> float:
     """The model's threshold less the score of two voices. It is positive if they would not be matched."""
-    return voices.threshold - voiceprint_scores(voices.voiceprint(*new)[None], voices.voiceprint(*known)[None]).item()
+    return voices.threshold - pair_score(voices, new, known)
 
 
 def widest_shortfall(

@@ -14,6 +14,7 @@ from online_indexer.output.text import clock
 from online_indexer.output.timeline import Timeline
 from online_indexer.output.transcript import paragraphs, sentences, spoken_words, text_of
 from online_indexer.output.turns import joined
+from online_indexer.output.unrecognised import NOT_RECOGNISED, omissions
 from online_indexer.output.utterances import utterances
 
 # pyannote reads RTTM with pandas, which takes these words for a missing value.
@@ -51,13 +52,13 @@ def csv(timeline: Timeline) -> str:
 def text(timeline: Timeline) -> str:
     """A plain transcript, with a line per paragraph, so that grep finds a phrase. Without words, it lists the turns."""
     names = distinct_names(timeline)
+    missing = omissions(timeline, words := spoken_words(timeline))
     lines = [
-        (words[0].start, f"{called(words[0].speaker, names)}: {text_of(words)}")
-        for words in paragraphs(spoken_words(timeline))
+        (each[0].start, f"{called(each[0].speaker, names)}: {text_of(each)}") for each in paragraphs(words, missing)
     ]
-    if not (lines or timeline.unrecognised):
+    lines += ((each.start, f"{called(each.speaker, names)}: {NOT_RECOGNISED}") for each in missing)
+    if not lines:
         lines = [(turn.start, f"{names[turn.speaker]}, until {clock(turn.end)}") for turn in joined(timeline.turns)]
-    lines += ((speech.start, f"(speech not recognised, until {clock(speech.end)})") for speech in timeline.unrecognised)
     lines += ((gap.start, f"(not heard until {clock(gap.end)}: {one_line(gap.reason)})") for gap in timeline.gaps)
     return "\n".join(f"[{clock(start)}] {line}\n" for start, line in sorted(lines, key=lambda line: line[0]))
 

@@ -7,14 +7,15 @@ from typing import NamedTuple
 import numpy as np
 
 from online_indexer.embedding.voice_model import VoiceModel
+from online_indexer.embedding.voiceprints import Statistics, together
+from online_indexer.embedding.xvectors import network_embedding
 from online_indexer.frontend.frame_buffer import LENGTH, RUN_OUT
 from online_indexer.runtime.clock import FRAME, RATE, to_frames, to_seconds
 from online_indexer.segmentation.vad import VoiceActivityDetector
 
 PIECE = to_frames(5)  # of speech that a voice model is given at once
-HOP = RATE // 4
+HOP = 2 * RATE  # samples of a clip that are analysed at once
 NOBODY = -1
-SOUGHT = 12.0  # seconds
 
 
 class Speech(NamedTuple):
@@ -22,22 +23,6 @@ class Speech(NamedTuple):
 
     samples: np.ndarray
     seconds: float
-
-
-class Statistics(NamedTuple):
-    """A voice model's summed statistics, and the seconds of speech behind it."""
-
-    sums: np.ndarray
-    seconds: float
-
-    def as_target(self, model: VoiceModel) -> np.ndarray:
-        """The voiceprint to look for. Its shortness is not made up for, as its errors would repeat in every score."""
-        return model.voiceprint(self.sums, max(self.seconds, SOUGHT))
-
-
-def together(parts: Iterable[Statistics]) -> Statistics:
-    sums, seconds = zip(*parts, strict=True)
-    return Statistics(np.sum(sums, axis=0), sum(seconds))
 
 
 def sole_speakers(turns: Sequence[tuple[float, float, int]] | np.ndarray) -> np.ndarray:
@@ -56,7 +41,8 @@ def statistics_by_speaker(model: VoiceModel, hops: Iterable[np.ndarray], owners:
     totals: dict[int, Statistics] = {}
     vad = VoiceActivityDetector()
     for owner, frames in _pieces(vad, hops, owners):
-        piece = Statistics(model.statistics(vad.buffer, frames), to_seconds(len(frames)))
+        embedding, voiced_seconds = network_embedding(vad.buffer, frames)
+        piece = Statistics(model.statistics(vad.buffer, frames), to_seconds(len(frames)), embedding * voiced_seconds)
         totals[owner] = together([totals[owner], piece]) if owner in totals else piece
     return totals
 
@@ -65,7 +51,7 @@ def clip_statistics(model: VoiceModel, samples: np.ndarray) -> Statistics:
     """The statistics of a clip of one person. With no speech in it, they are zero."""
     hops = (samples[start : start + HOP] for start in range(0, len(samples), HOP))
     totals = statistics_by_speaker(model, hops, np.zeros(len(samples) // FRAME, int))
-    return totals[0] if totals else Statistics(np.zeros(model.statistics_shape, np.float32), 0.0)
+    return totals[0] if totals else Statistics.of_silence(model)
 
 
 def _pieces(

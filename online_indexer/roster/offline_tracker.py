@@ -39,16 +39,18 @@ class OfflineTracker(SpeakerTracker):
     def finish(self, seconds: float) -> list[Event]:
         if self._segments:
             self._cluster()
-        clustering, speakers = self.roster.clustering, self.roster.speakers
-        news = self._announce([Speaker(speaker.label, "established") for speaker in speakers], final=True)
-        turns = self.turns.update(clustering.spans, clustering.responsibilities, speakers, running=False)
+        roster = self.roster
+        news = self._announce([Speaker(speaker.label, "established") for speaker in roster.speakers], final=True)
+        posteriors = roster.by_label(roster.clustering.responsibilities)  # those of one name are united by now
+        turns = self.turns.update(roster.clustering.spans, posteriors, roster.speakers, running=False)
         return [*news, *turns, self.turns.end(seconds)]
 
     def embeddings(self) -> dict[str, np.ndarray]:
         """Each speaker's mean embedding, of unit length."""
         clustering = self.roster.clustering
         sums = clustering.totals(len(clustering)).embeddings.astype(np.float32)
-        return {speaker.label: unit(own) for speaker, own in zip(self.roster.speakers, sums, strict=True)}
+        labels = np.array([speaker.label for speaker in self.roster.speakers])
+        return {label: unit(sums[labels == label].sum(axis=0)) for label in labels.tolist()}
 
     def _cluster(self) -> None:
         """A pass from left to right finds the voices. They are the start for clustering every segment together."""

@@ -20,7 +20,7 @@ class SpeakerTracker:
     ) -> None:
         self.roster = Roster(views, tuning, settings)
         self.turns = TurnTracker(tuning.bridge_seconds)
-        self._identifier = SpeakerIdentifier(known, self.roster) if known else None
+        self._identifier = SpeakerIdentifier(known, self.roster, settings.speakers or 1) if known else None
         self._labeller = LiveLabeller(self.roster, tuning.bridge_seconds)
 
     @property

@@ -9,30 +9,11 @@ from typing import Literal
 
 from online_indexer.runtime.errors import IndexerError
 from online_indexer.store.free_pages import begin_without_free_pages, zero_free_pages
+from online_indexer.store.schema import ADDED_IN_FORMAT, LIBRARY_FORMAT
 
-LIBRARY_FORMAT = 1
 APPLICATION_ID = int.from_bytes(b"OIdx")
 OLDEST_SQLITE = (3, 32)
 PATIENCE = 60  # seconds to wait for another process
-
-SCHEMA = (
-    "CREATE TABLE people (id INTEGER PRIMARY KEY, name TEXT NOT NULL UNIQUE)",
-    """CREATE TABLE enrolments (
-        id INTEGER PRIMARY KEY AUTOINCREMENT, person INTEGER NOT NULL REFERENCES people ON DELETE CASCADE,
-        seconds REAL NOT NULL, speech BLOB NOT NULL)""",
-    """CREATE TABLE voiceprints (
-        enrolment INTEGER NOT NULL REFERENCES enrolments ON DELETE CASCADE, fingerprint TEXT NOT NULL,
-        evidence BLOB NOT NULL, PRIMARY KEY (enrolment, fingerprint))""",
-    """CREATE TABLE recordings (
-        id INTEGER PRIMARY KEY AUTOINCREMENT, path BLOB NOT NULL, engine TEXT NOT NULL, fingerprint TEXT NOT NULL,
-        size INTEGER NOT NULL, modified INTEGER NOT NULL, duration REAL NOT NULL, UNIQUE (path, engine))""",
-    """CREATE TABLE speakers (
-        id INTEGER PRIMARY KEY, recording INTEGER NOT NULL REFERENCES recordings ON DELETE CASCADE,
-        voiceprint BLOB NOT NULL, turns BLOB NOT NULL, evidence BLOB NOT NULL)""",
-    "CREATE INDEX speakers_by_recording ON speakers (recording)",
-    f"PRAGMA application_id = {APPLICATION_ID}",
-    f"PRAGMA user_version = {LIBRARY_FORMAT}",
-)
 
 Access = Literal["read", "erase", "change", "create"]
 
@@ -51,6 +32,7 @@ def transaction(path: Path, access: Access = "read") -> Iterator[sqlite3.Connect
     """All that is done within it happens whole or not at all, and sees one state of the library.
 
     "erase" is for deleting alone. It needs almost no disk, and afterwards overwrites all that was ever deleted.
+    A file of an older format is read as it is. The first change migrates it, as a part of the same transaction.
     """
     if sqlite3.sqlite_version_info < OLDEST_SQLITE:
         raise IndexerError(
@@ -66,19 +48,21 @@ def transaction(path: Path, access: Access = "read") -> Iterator[sqlite3.Connect
         # The path is not given as a URI, in which SQLite refuses the host of a UNC path.
         with closing(sqlite3.connect(path.absolute(), timeout=PATIENCE, isolation_level=None)) as database:
             database.execute("PRAGMA foreign_keys = ON")
-            database.execute(f"PRAGMA query_only = {access == 'read'}")
             database.execute(f"PRAGMA secure_delete = {'FAST' if access == 'erase' else 'ON'}")
-            if _is_blank(database, path) and access != "create":
-                with closing(sqlite3.connect(":memory:")) as stand_in:
-                    yield _furnished(stand_in)
+            version = _format(database, path)
+            if access == "read" or (not version and access != "create"):
+                if version < LIBRARY_FORMAT:
+                    database.execute("ATTACH ':memory:' AS stand_in")
+                    _add_tables(database, version, "stand_in")
+                database.execute(f"PRAGMA query_only = {access == 'read'}")
+                database.execute("BEGIN")
+                yield database
                 return
-            if access in ("read", "erase"):
-                database.execute("BEGIN" if access == "read" else "BEGIN IMMEDIATE")
+            if access == "erase":
+                database.execute("BEGIN IMMEDIATE")
             else:
                 begin_without_free_pages(database)
-            if _is_blank(database, path):
-                path.chmod(0o600)
-                _furnished(database)
+            _migrate(database, path)
             try:
                 yield database
                 database.execute("COMMIT")
@@ -102,20 +86,31 @@ def _claim(path: Path) -> None:
         raise IndexerError(f"cannot create the library {path} ({error.strerror}): choose another place") from error
 
 
-def _is_blank(database: sqlite3.Connection, path: Path) -> bool:
+def _format(database: sqlite3.Connection, path: Path) -> int:
+    """0 for a blank file."""
     application, version, tables = database.execute(
         "SELECT *, (SELECT count(*) FROM sqlite_master) FROM pragma_application_id, pragma_user_version"
     ).fetchone()
     if not (application or version or tables):
-        return True
+        return 0
     if application != APPLICATION_ID:
         raise IndexerError(f"{path} is another program's database, not a library: check the path")
     if version > LIBRARY_FORMAT:
         raise IndexerError(f"{path} is a library in the newer format {version}: upgrade online-indexer")
-    return False
+    return version
 
 
-def _furnished(database: sqlite3.Connection) -> sqlite3.Connection:
-    for statement in SCHEMA:
-        database.execute(statement)
-    return database
+def _migrate(database: sqlite3.Connection, path: Path) -> None:
+    """The format is read again, as another process may have migrated the file while this one waited to write."""
+    if (version := _format(database, path)) < LIBRARY_FORMAT:
+        if not version:
+            path.chmod(0o600)
+        _add_tables(database, version, "main")
+        database.execute(f"PRAGMA application_id = {APPLICATION_ID}")
+        database.execute(f"PRAGMA user_version = {LIBRARY_FORMAT}")
+
+
+def _add_tables(database: sqlite3.Connection, version: int, schema: str) -> None:
+    for later in range(version + 1, LIBRARY_FORMAT + 1):
+        for statement in ADDED_IN_FORMAT[later]:
+            database.execute(statement.format(schema))

@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 
 from online_indexer.embedding.voice_model import VoiceModel
-from online_indexer.roster.identifier import KnownVoices
+from online_indexer.roster.known_voices import KnownVoices
 
 LibrarySource = os.PathLike[str] | str | KnownVoices | None  # a library's path, or its people if they were read before
 

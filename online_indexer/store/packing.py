@@ -8,14 +8,31 @@ import soundfile
 
 from online_indexer.runtime.clock import RATE
 
+TIMES = np.dtype(np.int32).newbyteorder("<")  # of each turn's start and end, in frames
+HALVES = np.dtype(np.float16).newbyteorder("<")
 
-def pack(array: np.ndarray) -> bytes:
-    np.save(buffer := io.BytesIO(), array, allow_pickle=False)
+
+def pack(*arrays: np.ndarray) -> bytes:
+    """As `.npy` files, end to end."""
+    buffer = io.BytesIO()
+    for array in arrays:
+        np.save(buffer, array, allow_pickle=False)
     return buffer.getvalue()
 
 
-def unpack(blob: bytes) -> np.ndarray:
-    return np.load(io.BytesIO(blob))
+def unpack(blob: bytes) -> list[np.ndarray]:
+    buffer, arrays = io.BytesIO(blob), []
+    while buffer.tell() < len(blob):
+        arrays.append(np.load(buffer))
+    return arrays
+
+
+def pack_turns(turns: np.ndarray) -> bytes:
+    return turns.astype(TIMES).tobytes()
+
+
+def unpack_turns(blob: bytes) -> np.ndarray:
+    return np.frombuffer(blob, TIMES).reshape(-1, 2)
 
 
 def quantise(array: np.ndarray) -> bytes:

@@ -9,10 +9,12 @@ from typing import NamedTuple
 import numpy as np
 
 from online_indexer.embedding.voice_model import VoiceModel
-from online_indexer.pipeline.clips import Speech, Statistics, clip_statistics, together
+from online_indexer.embedding.voiceprints import EMBEDDING_SIZE, Statistics, together, voiceprint
+from online_indexer.pipeline.clips import Speech, clip_statistics
 from online_indexer.runtime.errors import IndexerError
 from online_indexer.store.database import transaction
 from online_indexer.store.packing import from_flac, pack, to_flac, unpack
+from online_indexer.store.transcripts import mark_for_naming
 
 LEAST, ADVISED = 3.0, 20.0  # seconds of speech
 LONGEST_NAME = 60  # characters
@@ -51,6 +53,13 @@ class People:
             rows = database.execute(f"{_TOTALS} GROUP BY person")
             return sorted(map(Person._make, rows), key=lambda person: person.name.casefold())
 
+    def version(self) -> object:
+        """It is equal for as long as the names and the enrolments are the same, and costs far less than they do."""
+        with transaction(self.path) as database:
+            return database.execute(
+                "SELECT name, enrolments.id, seconds FROM people JOIN enrolments ON person = people.id"
+            ).fetchall()
+
     def enrolments(self, name: str) -> list[Enrolment]:
         with transaction(self.path) as database:
             query = "SELECT id, seconds FROM enrolments WHERE person = ? ORDER BY id"
@@ -71,8 +80,9 @@ class People:
                 twin = database.execute("SELECT 1 FROM enrolments WHERE person = ? AND speech = ?", [person, clip])
                 if not twin.fetchall():
                     added = database.execute("INSERT INTO enrolments VALUES (NULL, ?, ?, ?)", [person, seconds, clip])
-                    row = added.lastrowid, model.fingerprint, evidence[clip]
+                    row = added.lastrowid, _key(model), evidence[clip]
                     database.execute("INSERT INTO voiceprints VALUES (?, ?, ?)", row)
+                    mark_for_naming(database)
             return Person._make(database.execute(f"{_TOTALS} WHERE person = ?", [person]).fetchone())
 
     def rename(self, name: str, new_name: str) -> None:
@@ -94,6 +104,7 @@ class People:
                 database.execute("DELETE FROM enrolments WHERE id = ?", [enrolment])
             else:
                 raise IndexerError(f"{name} has no enrolment {enrolment}: choose from {', '.join(map(str, own))}")
+            mark_for_naming(database)
 
     def statistics(self, model: VoiceModel, name: str | None = None) -> dict[str, Statistics]:
         """Everyone's evidence, or one person's. What this model has not stored is made from their speech."""
@@ -103,15 +114,15 @@ class People:
                 FROM people JOIN enrolments ON person = people.id
                 LEFT JOIN voiceprints ON enrolment = enrolments.id AND fingerprint = ?
                 WHERE person = ifnull(?, person) ORDER BY enrolments.id""",
-                [model.fingerprint, None if name is None else self._known(database, name)],
+                [_key(model), None if name is None else self._known(database, name)],
             ).fetchall()
         parts: dict[str, list[Statistics]] = {}
         for person, seconds, evidence, clip in rows:
-            parts.setdefault(person, []).append(Statistics(unpack(evidence or _evidence(model, clip)), seconds))
+            parts.setdefault(person, []).append(_statistics(evidence or _evidence(model, clip), seconds))
         return {person: together(own) for person, own in parts.items()}
 
     def voiceprints(self, model: VoiceModel) -> dict[str, np.ndarray]:
-        return {name: heard.as_target(model) for name, heard in self.statistics(model).items()}
+        return {name: voiceprint(model, own, as_target=True) for name, own in self.statistics(model).items()}
 
     def refresh(self, model: VoiceModel) -> int:
         """Store this model's evidence for the enrolments that lack it, and say how many did."""
@@ -119,10 +130,10 @@ class People:
             stale = database.execute(
                 "SELECT id, speech FROM enrolments WHERE id NOT IN "
                 "(SELECT enrolment FROM voiceprints WHERE fingerprint = ?)",
-                [model.fingerprint],
+                [_key(model)],
             ).fetchall()
         for enrolment, clip in stale:
-            row = model.fingerprint, _evidence(model, clip), enrolment
+            row = _key(model), _evidence(model, clip), enrolment
             with transaction(self.path, "change") as database:  # they may have been forgotten meanwhile
                 database.execute("INSERT OR IGNORE INTO voiceprints SELECT id, ?, ? FROM enrolments WHERE id = ?", row)
         return len(stale)
@@ -138,5 +149,16 @@ def _find(database: sqlite3.Connection, name: str) -> int | None:
     return next((person for person, known in people if known.casefold() == name.casefold()), None)
 
 
+def _key(model: VoiceModel) -> str:
+    """Of the rows in `voiceprints` that hold all that this model needs. Those of format 1 have no embedding."""
+    return model.calibration.models if model.calibration else model.fingerprint
+
+
 def _evidence(model: VoiceModel, clip: bytes) -> bytes:
-    return pack(clip_statistics(model, from_flac(clip)).sums)
+    sums, _, embedding = clip_statistics(model, from_flac(clip))
+    return pack(sums, embedding)
+
+
+def _statistics(evidence: bytes, seconds: float) -> Statistics:
+    sums, *embedding = unpack(evidence)
+    return Statistics(sums, seconds, embedding[0] if embedding else np.zeros(EMBEDDING_SIZE, np.float32))

@@ -4,19 +4,19 @@ import hashlib
 import os
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
+from online_indexer.embedding.voice_model import VoiceModel
+from online_indexer.embedding.voiceprints import Statistics, supplement_size, voiceprint
 from online_indexer.runtime.errors import IndexerError
 from online_indexer.runtime.files import real_path
 from online_indexer.runtime.settings import Settings
 from online_indexer.store.database import transaction
-from online_indexer.store.packing import quantise
-
-TIMES = np.dtype(np.int32).newbyteorder("<")  # of each turn's start and end, in frames
-
-FileState = Literal["unchanged", "changed", "missing"]
+from online_indexer.store.packing import HALVES, pack_turns, quantise
+from online_indexer.store.stamps import FileState, Stamp
+from online_indexer.store.transcripts import Transcripts
 
 
 def index_fingerprint(settings: Settings, voices: str) -> str:
@@ -27,33 +27,17 @@ def index_fingerprint(settings: Settings, voices: str) -> str:
         return f"{voices}+{hashlib.file_digest(file, 'sha256').hexdigest()[:16]}"
 
 
-class Stamp(NamedTuple):
-    """What an index was made of, and by which model. It is stale once any of this changes."""
-
-    fingerprint: str
-    size: int
-    modified: int
+class IndexedSpeaker(NamedTuple):
+    voiceprint: np.ndarray  # the voice model's own
+    supplement: np.ndarray  # the rest of it, which is empty without a calibration
+    turns: np.ndarray  # (turns, 2), in frames
+    statistics: Statistics
 
     @classmethod
-    def of(cls, path: Path, fingerprint: str) -> "Stamp":
-        try:
-            status = path.stat()
-        except OSError as error:
-            raise IndexerError(f"cannot read {path} ({error.strerror}): check the path") from error
-        return cls(fingerprint, status.st_size, status.st_mtime_ns)
-
-    def state_of(self, path: Path) -> FileState:
-        """Whether the file is still the one that was indexed."""
-        try:
-            return "unchanged" if self == self.of(path, self.fingerprint) else "changed"
-        except IndexerError:
-            return "missing"
-
-
-class IndexedSpeaker(NamedTuple):
-    voiceprint: np.ndarray
-    turns: np.ndarray  # (turns, 2), in frames
-    statistics: np.ndarray
+    def of(cls, model: VoiceModel, statistics: Statistics, turns: np.ndarray) -> Self:
+        whole = voiceprint(model, statistics)
+        own, supplement = np.split(whole, [len(whole) - supplement_size(model.calibration)])
+        return cls(own, supplement, turns, statistics)
 
 
 class Index(NamedTuple):
@@ -64,8 +48,8 @@ class Index(NamedTuple):
     stamp: Stamp
     duration: float
     speakers: list[IndexedSpeaker]
-    truncated: bool = False
-    damaged: bool = False
+    calibration: str = ""  # the fingerprint of the one that made the supplements
+    digest: str = ""  # of the file, as its logs state it
 
 
 class Entry(NamedTuple):
@@ -74,10 +58,17 @@ class Entry(NamedTuple):
     stamp: Stamp
     duration: float
     speakers: int
+    calibration: str | None  # None if an earlier release indexed it
+    digest: str | None
 
     @property
     def file(self) -> FileState:
         return self.stamp.state_of(self.path)
+
+
+class Removed(NamedTuple):
+    recordings: int
+    logs: int
 
 
 class Archive:
@@ -89,12 +80,13 @@ class Archive:
     def listed(self) -> list[Entry]:
         with transaction(self.path) as database:
             rows = database.execute(
-                """SELECT path, engine, duration, (SELECT count(*) FROM speakers WHERE recording = recordings.id),
-                fingerprint, size, modified FROM recordings ORDER BY path, engine"""
+                """SELECT path, engine, fingerprint, size, modified, duration,
+                (SELECT count(*) FROM speakers WHERE recording = recordings.id), calibration, digest
+                FROM recordings LEFT JOIN origins ON origins.recording = recordings.id ORDER BY path, engine"""
             )
             return [
-                Entry(Path(os.fsdecode(path)), engine, Stamp(*stamp), duration, speakers)
-                for path, engine, duration, speakers, *stamp in rows
+                Entry(Path(os.fsdecode(path)), engine, Stamp(fingerprint, size, modified), *rest)
+                for path, engine, fingerprint, size, modified, *rest in rows
             ]
 
     def usual_engine(self) -> str | None:
@@ -104,25 +96,45 @@ class Archive:
             return next((engine for (engine,) in database.execute(query).fetchall()), None)
 
     def add(self, *indexes: Index) -> None:
+        """Transcripts that were linked to these recordings must be linked again, as the audio may be another."""
         with transaction(self.path, "create") as database:
             for index in indexes:
-                key = os.fsencode(index.path), index.engine
-                database.execute("DELETE FROM recordings WHERE path = ? AND engine = ?", key)
-                row = *key, *index.stamp, index.duration
+                path = os.fsencode(index.path)
+                database.execute("DELETE FROM recordings WHERE path = ? AND engine = ?", [path, index.engine])
+                database.execute(
+                    "UPDATE transcript_speakers SET person = NULL "
+                    "WHERE transcript IN (SELECT id FROM transcripts WHERE recording = ?)",
+                    [path],
+                )
+                database.execute("UPDATE transcripts SET recording = NULL WHERE recording = ?", [path])
+                row = path, index.engine, *index.stamp, index.duration
                 recording = database.execute("INSERT INTO recordings VALUES (NULL, ?, ?, ?, ?, ?, ?)", row).lastrowid
-                for voiceprint, turns, statistics in index.speakers:
-                    blobs = quantise(voiceprint), turns.astype(TIMES).tobytes(), quantise(statistics)
-                    database.execute("INSERT INTO speakers VALUES (NULL, ?, ?, ?, ?)", (recording, *blobs))
+                database.execute("INSERT INTO origins VALUES (?, ?, ?)", [recording, index.calibration, index.digest])
+                for own, supplement, turns, (sums, seconds, embedding) in index.speakers:
+                    blobs = quantise(own), pack_turns(turns), quantise(sums)
+                    added = database.execute("INSERT INTO speakers VALUES (NULL, ?, ?, ?, ?)", (recording, *blobs))
+                    if len(supplement):
+                        rest = supplement.astype(HALVES).tobytes(), seconds, quantise(embedding)
+                        insert = "INSERT INTO supplements VALUES (?, ?, ?, ?, ?)"
+                        database.execute(insert, (added.lastrowid, index.calibration, *rest))
 
-    def remove(self, places: Sequence[Path]) -> int:
-        """Erase the indexes of some recordings, or of all under some folders, and say of how many. Audio is left."""
-        with transaction(self.path, "erase") as database:
-            known = {Path(os.fsdecode(path)) for (path,) in database.execute("SELECT path FROM recordings")}
+    def remove(self, places: Sequence[Path]) -> Removed:
+        """Erase all that is stored of some files, or of all under some folders. The files themselves are left.
+
+        The words of a recording go with it, from whichever log they came.
+        """
+        with Transcripts(self.path).wiping(), transaction(self.path, "erase") as database:
+            recordings = {Path(os.fsdecode(path)) for (path,) in database.execute("SELECT path FROM recordings")}
+            transcripts = {Path(os.fsdecode(path)) for (path,) in database.execute("SELECT path FROM transcripts")}
             doomed: set[Path] = set()
             for place in places:
                 root = real_path(place)
-                if not (within := {path for path in known if path.is_relative_to(root)}):
+                if not (within := {path for path in recordings | transcripts if path.is_relative_to(root)}):
                     raise IndexerError(f"{place} is not in the library: `online-indexer recordings` lists what is")
                 doomed |= within
-            database.executemany("DELETE FROM recordings WHERE path = ?", [(os.fsencode(path),) for path in doomed])
-            return len(doomed)
+            keys = [{"path": os.fsencode(path)} for path in doomed]
+            database.executemany("DELETE FROM recordings WHERE path = :path", keys)
+            delete = "DELETE FROM transcripts WHERE (path = :path OR recording = :path)"
+            logs = database.executemany(f"{delete} AND recogniser = ''", keys).rowcount
+            database.executemany(delete, keys)
+        return Removed(len(doomed & recordings), logs)

@@ -40,9 +40,10 @@ CODECS = (
 )
 
 
-def transmitted(rng: np.random.Generator, samples: np.ndarray) -> np.ndarray:
-    """The samples after one of the codecs, at some level, perhaps clipped, and at their old times."""
-    codec, file = CODECS[rng.integers(len(CODECS))], io.BytesIO()
+def transmitted(rng: np.random.Generator, samples: np.ndarray, telephone: bool = False) -> np.ndarray:
+    """The samples after any codec or a `telephone`'s, at some level, perhaps clipped, and at their old times."""
+    codecs = [codec for codec in CODECS if codec.telephone or not telephone]
+    codec, file = codecs[rng.integers(len(codecs))], io.BytesIO()
     sent, rate = samples * (decibels(rng.uniform(-38, -24)) / rms(samples)), RATE
     if codec.telephone:
         sent, rate = soxr.resample(signal.sosfilt(_TELEPHONE_BAND, sent), RATE, 8000), 8000

@@ -50,7 +50,7 @@ class Conversation:
     speaking: np.ndarray  # (frames, talkers): who makes a sound in each frame
 
 
-def _on_one_microphone(talkers: list[Talker], strength: float) -> list[np.ndarray]:
+def on_one_microphone(talkers: list[Talker], strength: float) -> list[np.ndarray]:
     """Even out the broad frequency response of the talkers' own microphones, which would give them away."""
     voices = [talker.samples.astype(np.float32) for talker in talkers]
     hertz, centres = np.fft.rfftfreq(256, 1 / RATE), (_BAND_EDGES[:-1] + _BAND_EDGES[1:]) / 2
@@ -85,7 +85,7 @@ def converse(
     rng: np.random.Generator, talkers: list[Talker], surroundings: Surroundings, *, uneven: bool = True
 ) -> Conversation:
     """Seat the talkers in one room. With `uneven`, the first says all they have and the others only part."""
-    voices = _on_one_microphone(talkers, strength=rng.uniform(0.3, 1))
+    voices = on_one_microphone(talkers, strength=rng.uniform(0.3, 1))
     shares = np.r_[1, rng.uniform(0.15, 1, len(talkers) - 1)] if uneven else np.ones(len(talkers))
     script = _script(rng, talkers, shares)
     levels = [decibels(rng.normal(0, 2.5)) / rms(voice) for voice in voices]

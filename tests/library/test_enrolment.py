@@ -46,7 +46,7 @@ def best_match(library, voices, shared, person):
     reference = enrol(shared, library.with_name(person), someone=person)
     (wanted,) = People(reference).voiceprints(voices).values()
     scores = {
-        name: voiceprint_scores(own[None], wanted[None]).item()
+        name: voiceprint_scores(voices, own[None], wanted[None]).item()
         for name, own in People(library).voiceprints(voices).items()
     }
     return max(scores, key=scores.get) if max(scores.values()) > voices.threshold else None
@@ -178,7 +178,7 @@ def test_forgetting_leaves_no_trace_in_the_file(shared, library):
 @pytest.mark.parametrize(
     ("damage", "cause"),
     [
-        ("PRAGMA user_version = 2", "newer format 2"),
+        ("PRAGMA user_version = 3", "newer format 3"),
         ("PRAGMA application_id = 0", "another program's"),
         (None, "not a"),
     ],

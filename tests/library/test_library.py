@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import soundfile
+import soxr
 
 from online_indexer import Engine, Indexer, IndexerError
 from online_indexer.embedding.model import Model
@@ -17,6 +18,7 @@ from online_indexer.output.log import to_line
 from online_indexer.roster.tuning import tuning_text
 from online_indexer.runtime.bundled import bundled
 from online_indexer.runtime.clock import RATE
+from online_indexer.store.database import transaction
 from tests.support.engines import demo_samples, engine_options, final_turns, index, segmenter_file
 from tests.support.speech import command, refusal
 from tests.support.voices import ADA, BO, recording
@@ -177,3 +179,28 @@ def test_an_embedder_goes_with_the_librarys_usual_engine(library, tmp_path):
     assert "1 unchanged" in command("index", *options).stdout
     assert "talk.wav" in command("find", "John", *options).stdout
     assert "is for the neural engine" in refusal("find", "John", "--engine", "gmm", *options)
+
+
+def test_an_utterance_is_identified_and_a_change_of_the_enrolments_is_noticed(library):
+    def utterance(start, seconds=1.5):
+        return demo_samples()[round(start * RATE) : round((start + seconds) * RATE)]
+
+    library.enroll("John", DEMO, start=13, end=25)
+    john, stranger = library.identify(utterance(67)), library.identify(utterance(1))
+    assert (john.name, stranger.name, john.score > stranger.score) == ("John", None, True)
+    assert library.identify(soxr.resample(utterance(67), RATE, 44_100), sample_rate=44_100).name == "John"
+    assert library.identify(np.zeros(2 * RATE)).name is None
+    with pytest.raises(IndexerError, match=r"1\.00 s long: give 1\.5 s or more"):
+        library.identify(utterance(67, 1))
+    Library(library).enroll("Chair", DEMO, start=76, end=85)
+    Library(library).forget("John")
+    assert [library.identify(utterance(start)).name for start in (1, 67)] == ["Chair", None]
+
+
+def test_an_index_without_the_speaker_network_is_made_again(library, tmp_path):
+    library.index(talk := save(tmp_path / "talk.wav", 13, 19))
+    with transaction(library.path, "change") as database:  # as the migration from format 1 leaves it
+        database.execute("DELETE FROM origins")
+        database.execute("DELETE FROM supplements")
+    assert library.find(like=talk).hits
+    assert (library.index().indexed, library.index().unchanged) == ([talk], [talk])

@@ -11,15 +11,17 @@ from scipy.cluster.hierarchy import fcluster, linkage
 from sklearn.metrics import adjusted_rand_score
 
 from online_indexer import Engine, IndexerError, Library
+from online_indexer.embedding.voiceprints import own_scores
 from online_indexer.events import Turn
 from online_indexer.frontend.routing import mixed
 from online_indexer.library import linking
-from online_indexer.library.indexing import stamp_fingerprint
-from online_indexer.library.linking import link
+from online_indexer.library.indexing import calibration_fingerprint, stamp_fingerprint
+from online_indexer.library.linking import Threshold, link
 from online_indexer.library.speakers import speakers_of
 from online_indexer.runtime.bundled import bundled
 from online_indexer.runtime.clock import RATE
-from online_indexer.store.recordings import Archive, Index, IndexedSpeaker, Stamp
+from online_indexer.store.recordings import Archive, Index, IndexedSpeaker
+from online_indexer.store.stamps import Stamp
 from online_indexer.training.corpus import read_samples
 from tests.support.engines import loaded
 from tests.support.speech import command, refusal
@@ -42,32 +44,39 @@ def test_one_block_is_scipys_average_linkage(monkeypatch):
     distances = 10 - (prints @ prints.T)[np.triu_indices(len(prints), 1)]
     expected = fcluster(linkage(distances, "average"), 10 - 0.4, "distance")
     assert 1 < len(set(expected)) < len(prints) / 2
-    assert adjusted_rand_score(expected, link(prints, np.arange(len(prints)), 0.4)) == 1
+    assert adjusted_rand_score(expected, link(prints, np.arange(len(prints)), own_scores, Threshold(0.4))) == 1
 
 
-def test_blocks_find_the_voices_without_comparing_all_pairs(monkeypatch):
+def test_blocks_find_the_voices_without_comparing_all_pairs():
     prints, truth = made_up(1000, 3, noise=0.03)
-    compared, voiceprint_scores = [], linking.voiceprint_scores
-    monkeypatch.setattr(
-        linking, "voiceprint_scores", lambda a, b: compared.append(len(a) * len(b)) or voiceprint_scores(a, b)
+    compared = []
+
+    def counted_scores(one, other):
+        compared.append(len(one) * len(other))
+        return own_scores(one, other)
+
+    assert (
+        adjusted_rand_score(truth, link(prints, np.arange(len(prints)), counted_scores, Threshold(0.85), block=64))
+        > 0.95
     )
-    assert adjusted_rand_score(truth, link(prints, np.arange(len(prints)), 0.85, block=64)) > 0.95
     assert sum(compared) < len(prints) ** 2 / 5
 
 
 def test_similar_people_who_speak_together_stay_apart():
     prints = np.tile(np.array([[1, 0, 0], [0.6, 0.8, 0]], np.float32), (3, 1))
-    assert len(set(link(prints, np.arange(6), 0.5))) == 1
-    assert adjusted_rand_score([0, 1] * 3, link(prints, np.arange(6) // 2, 0.5)) == 1
+    assert len(set(link(prints, np.arange(6), own_scores, Threshold(0.5)))) == 1
+    assert adjusted_rand_score([0, 1] * 3, link(prints, np.arange(6) // 2, own_scores, Threshold(0.5))) == 1
 
 
 def add(library, path, people, engine: Engine):
     """Index a talk by its true turns."""
     turns = [Turn(0, TURN * place, TURN * (place + 1), who, None, 1.0) for place, who in enumerate(people)]
     voiced = speakers_of(engine.voices, turns, mixed(np.array_split(read_samples([path]), 50), RATE))
-    speakers = [IndexedSpeaker(engine.voices.voiceprint(*heard), own, heard.sums) for heard, own in voiced]
+    speakers = [IndexedSpeaker.of(engine.voices, *each) for each in voiced]
     stamp = Stamp.of(path, stamp_fingerprint(engine))
-    Archive(library.path).add(Index(path, engine.name, stamp, TURN * len(people), speakers))
+    Archive(library.path).add(
+        Index(path, engine.name, stamp, TURN * len(people), speakers, calibration_fingerprint(engine))
+    )
 
 
 def episodes(shared, folder, engine):

@@ -181,7 +181,7 @@ def test_a_plain_transcript_goes_to_standard_output_and_says_what_is_missing(tmp
         "[0:16] Zoë: The café wants it too.",
         "[0:22] S2: Then hurry.",
         "[0:25] (not heard until 1:05: paused)",
-        "[1:06] (speech not recognised, until 1:10)\n",
+        "[1:06] Unknown: [not recognised]\n",
     ]
     assert exports.text(Timeline(named(["Al"]))) == "[0:00] Al, until 0:02\n"
     assert_refused(command("export", tmp_path / "talk", "-"), "--format")

@@ -4,12 +4,14 @@ import shutil
 
 import numpy as np
 import pytest
+from scipy import signal
 
-from online_indexer import Indexer, IndexerError
+from online_indexer import Engine, Indexer, IndexerError, Library, diarize
 from online_indexer.audio.source import Loss
 from online_indexer.events import End, Speaker, Turn
 from online_indexer.live.enrolment_buffer import RECALL, EnrolmentBuffer
 from online_indexer.output.timeline import Timeline
+from online_indexer.runtime.bundled import bundled
 from online_indexer.runtime.clock import RATE
 from online_indexer.store.database import library_path
 from online_indexer.store.people import People
@@ -85,6 +87,46 @@ def test_a_typed_name_outranks_recognition(library, meeting, speaker, typed, nam
     indexer = Indexer(library=library)
     events = indexer.push(meeting[: 30 * RATE]) + indexer.name(speaker, typed)
     assert names_at(events + indexer.push(meeting[30 * RATE :]) + indexer.finish(), 36, 23) == names
+
+
+@pytest.fixture(scope="module")
+def two_microphones(shared, tmp_path_factory):
+    """Ada speaks on one channel, and then by phone on the other. She is enrolled with both."""
+    band = signal.butter(4, (300, 3400), "bandpass", fs=RATE, output="sos")
+    library = Library(tmp_path_factory.mktemp("library") / "known")
+    enrolment = read_samples([recording(shared, ADA, 1)], 30)
+    library.enroll("Ada", enrolment[: 15 * RATE], signal.sosfilt(band, enrolment[15 * RATE :]), force=True)
+    samples = np.zeros((28 * RATE, 2))
+    samples[: 14 * RATE, 0] = clip(shared, ADA, 14)
+    samples[14 * RATE :, 1] = signal.sosfilt(band, clip(shared, ADA, 14, start=14))
+    return samples, library
+
+
+def live(samples, **options):
+    indexer = Indexer(**options)
+    return Timeline(indexer.push(samples) + indexer.finish())
+
+
+@pytest.mark.parametrize("run", [live, diarize])
+def test_two_speakers_who_are_recognised_as_one_person_become_one(two_microphones, run):
+    samples, library = two_microphones
+    assert len(run(samples, channel_mode="separate").totals) == 2
+    timeline = run(samples, channel_mode="separate", library=library)
+    assert ({(turn.speaker, turn.name) for turn in timeline.turns}, timeline.end.speakers) in [
+        ({(label, "Ada")}, 1) for label in ("S1", "S2")
+    ]
+    assert set(timeline.embeddings) <= set(timeline.totals)
+
+
+def test_a_given_number_of_speakers_is_kept_and_only_one_gets_the_name(two_microphones):
+    samples, library = two_microphones
+    timeline = diarize(samples, channel_mode="separate", library=library, speakers=2)
+    assert sorted(str(timeline.name_of(speaker)) for speaker in timeline.totals) == ["Ada", "None"]
+
+
+def test_only_the_models_that_were_calibrated_use_the_speaker_network():
+    assert Engine().voices.calibration
+    assert not Engine(model=bundled("tests/data/0.2.0/model.npz")).voices.calibration
 
 
 def test_the_api_uses_no_library_unless_it_is_given_one(library, meeting, tmp_path):

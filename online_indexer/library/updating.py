@@ -1,0 +1,156 @@
+"""One run of `index`: finding what is new or has changed, and storing each result as soon as it is there."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple, TypeVar
+
+from joblib import Parallel, delayed
+
+from online_indexer.batch.diarizing import DAMAGED, TRUNCATED
+from online_indexer.batch.folders import recordings_under
+from online_indexer.batch.logs import is_log, logs_under
+from online_indexer.batch.workers import attempts, in_this_process
+from online_indexer.engine import Engine
+from online_indexer.library.indexing import (
+    Transcribing,
+    calibration_fingerprint,
+    index_log,
+    index_recording,
+    stamp_fingerprint,
+)
+from online_indexer.library.transcripts import link_transcripts
+from online_indexer.runtime.errors import IndexerError
+from online_indexer.runtime.files import real_path
+from online_indexer.store.recordings import Archive
+from online_indexer.store.stamps import Stamp
+from online_indexer.store.transcripts import Transcripts
+from online_indexer.words import WordOptions
+
+_Result = TypeVar("_Result")
+
+
+class Indexed(NamedTuple):
+    indexed: list[Path]  # recordings and logs
+    unchanged: list[Path]
+    failed: list[IndexerError]
+    truncated: dict[Path, float]  # of the indexed, those that were cut short, with the seconds that were read
+    damaged: list[Path]  # those of which parts could not be decoded
+    logs: dict[Path, int]  # those that are logs, with their numbers of words
+    transcribed: list[Path]
+
+
+class Update:
+    def __init__(
+        self,
+        library: Path,
+        paths: Sequence[Path],
+        jobs: int,
+        scheduler: str | None,
+        progress: Callable[[Indexed, int], object] | None,
+    ) -> None:
+        """Without `paths`, it takes all that was indexed before."""
+        self.outcome = Indexed([], [], [], {}, [], {}, [])
+        self._library, self._archive, self._transcripts = library, Archive(library), Transcripts(library)
+        self._jobs, self._scheduler, self._progress, self._due = jobs, scheduler, progress, 0
+        self._entries = self._archive.listed() if library.exists() else []
+        self._stamps = {each.path: each.stamp for each in self._transcripts.listed()} if library.exists() else {}
+        if paths:
+            self.recordings, self.logs = _files_in(paths)
+        else:
+            self.recordings = list(dict.fromkeys(entry.path for entry in self._entries))
+            self.logs = [path for path, stamp in self._stamps.items() if not stamp.fingerprint]
+        if not (self.recordings or self.logs):
+            raise IndexerError("there is nothing to index: give recordings or logs, or a folder that holds some")
+
+    def run(self, engine: Engine | None, words: WordOptions | None) -> None:
+        """`engine` may be None if there are no recordings. With `words`, those that have none yet are transcribed."""
+        logs = self._changed(self.logs, self._stamps, "")
+        recordings = self._changed_recordings(engine) if engine else []
+        transcribing = None
+        if engine and words:
+            alone = in_this_process(len(self.recordings), self._jobs, self._scheduler)
+            transcribing = Transcribing(words, threads=0 if alone else 1)
+            _ = transcribing.diarizing(engine).recogniser  # a wrong model or language is refused before any work
+        self._due = len(logs) + len(recordings)
+        with self._transcripts.wiping():
+            self._index_logs(logs)
+            if engine:
+                self._index_recordings(recordings, engine)
+            if self._library.exists():
+                link_transcripts(self._library)
+                if engine and transcribing:
+                    self._transcribe(transcribing, engine)
+                    link_transcripts(self._library)
+
+    def _index_logs(self, logs: list[Path]) -> None:
+        """A cluster would only be sent the words and send them back, so logs are read on this machine."""
+        workers = Parallel(max(min(self._jobs, len(logs)), 1), return_as="generator")
+        for transcript, speakers in self._succeeded(workers(map(delayed(index_log), logs))):
+            self._transcripts.add((transcript, speakers))
+            self.outcome.indexed.append(transcript.path)
+            self.outcome.logs[transcript.path] = transcript.words
+
+    def _index_recordings(self, recordings: list[Path], engine: Engine) -> None:
+        results = attempts(index_recording, recordings, engine, self._jobs, self._scheduler)
+        for index, cut_short in self._succeeded(results):
+            self._archive.add(index)
+            self.outcome.indexed.append(index.path)
+            if TRUNCATED in (cut_short or ""):
+                self.outcome.truncated[index.path] = index.duration
+            if DAMAGED in (cut_short or ""):
+                self.outcome.damaged.append(index.path)
+
+    def _transcribe(self, task: Transcribing, engine: Engine) -> None:
+        """A recording whose log has words needs none, and one that could not be indexed has been reported."""
+        logged = {each.recording for each in self._transcripts.listed() if each.is_log and each.words}
+        readable = {*self.outcome.indexed, *self.outcome.unchanged}
+        due = [
+            path
+            for path in self.recordings
+            if path in readable and path not in logged and not _is_fresh(path, self._stamps.get(path), task.fingerprint)
+        ]
+        self._due += len(due)
+        for transcript, speakers in self._succeeded(attempts(task, due, engine, self._jobs, self._scheduler)):
+            self._transcripts.add((transcript, speakers))
+            self.outcome.transcribed.append(transcript.path)
+
+    def _changed_recordings(self, engine: Engine) -> list[Path]:
+        """An index from an earlier release lacks the speaker network's part, and is made again if that counts."""
+        current = engine.name, calibration_fingerprint(engine)
+        stamps = {each.path: each.stamp for each in self._entries if (each.engine, each.calibration or "") == current}
+        return self._changed(self.recordings, stamps, stamp_fingerprint(engine))
+
+    def _changed(self, paths: list[Path], stamps: dict[Path, Stamp], fingerprint: str) -> list[Path]:
+        changed: list[Path] = []
+        for path in paths:
+            (self.outcome.unchanged if _is_fresh(path, stamps.get(path), fingerprint) else changed).append(path)
+        return changed
+
+    def _succeeded(self, results: Iterable[_Result | IndexerError]) -> Iterator[_Result]:
+        """It notes the failures, and reports progress once each result has been dealt with."""
+        for result in results:
+            if isinstance(result, IndexerError):
+                self.outcome.failed.append(result)
+            else:
+                yield result
+            if self._progress:
+                self._progress(self.outcome, self._due)
+
+
+def _files_in(paths: Sequence[Path]) -> tuple[list[Path], list[Path]]:
+    """The recordings and the logs, each once."""
+    recordings, logs = [], []
+    for path in paths:
+        if path.is_dir():
+            recordings += recordings_under(path)
+            logs += logs_under(path)
+        else:
+            (logs if is_log(path) else recordings).append(path)
+    return list(dict.fromkeys(map(real_path, recordings))), list(dict.fromkeys(map(real_path, logs)))
+
+
+def _is_fresh(path: Path, stamp: Stamp | None, fingerprint: str) -> bool:
+    with suppress(IndexerError):  # a file that is gone is reported along with the other failures
+        return stamp is not None and stamp == Stamp.of(path, fingerprint)
+    return False

@@ -1,0 +1,68 @@
+"""The enrolled people, and the rule that gives their names. A wrong name is worse than none."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from online_indexer.embedding.calibration import USUAL_CHANCES
+from online_indexer.embedding.voice_model import VoiceModel
+from online_indexer.embedding.voiceprints import contested, voiceprint_scores
+
+# In points of score:
+LEAD = 0.15  # by which the best person must beat the next
+SLACK = 0.02  # by which a speaker may fall short of that and of the threshold, and keep a name that they have
+
+
+class Identification(NamedTuple):
+    name: str | None  # None if it is not sure
+    score: float  # against the enrolled person who matches best
+
+
+@dataclass(frozen=True)
+class KnownVoices:
+    """The enrolled people's voiceprints, by one voice model. It is false if there are none."""
+
+    voices: VoiceModel
+    names: list[str]
+    voiceprints: np.ndarray  # (people, dimensions)
+
+    @classmethod
+    def of(cls, voices: VoiceModel, people: Mapping[str, np.ndarray]) -> Self:
+        return cls(voices, list(people), np.array(list(people.values())))
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+    def identify(self, speakers: Sequence[np.ndarray], held: Sequence[str | None] = ()) -> list[Identification]:
+        """Who each speaker of one recording is. `held` are the names that they have now.
+
+        A speaker is a stack of voiceprints: one, or one for each part if they may be several people. A name must
+        fit every part.
+        """
+        if not (self and speakers):
+            return [Identification(None, -np.inf)] * len(speakers)
+        scores = np.array([voiceprint_scores(self.voices, parts, self.voiceprints).min(axis=0) for parts in speakers])
+        scores = contested(scores, scores.max(axis=0))
+        names, found = held or [None] * len(speakers), {}
+        for place in np.argsort(-scores.max(axis=1), kind="stable").tolist():
+            taken = {each.name for each in found.values() if each.name}
+            found[place] = self._choice(speakers[place][0], scores[place], names[place], taken)
+        return [found[place] for place in range(len(speakers))]
+
+    def might_name(self, voiceprint: np.ndarray) -> bool:
+        """Whether `identify` could give this voice a name in any company."""
+        scores = voiceprint_scores(self.voices, voiceprint[None], self.voiceprints)[0]
+        return scores.max() + SLACK >= self.voices.naming_threshold(voiceprint, self.voiceprints[scores.argmax()], 1)
+
+    def _choice(self, voiceprint: np.ndarray, scores: np.ndarray, held: str | None, taken: set[str]) -> Identification:
+        """Once other speakers have `taken` some names, fewer people are left for a stranger to match by chance."""
+        first, *others = np.argsort(-scores)[:2]
+        name, slack = self.names[first], SLACK if held == self.names[first] else 0.0
+        clear = all(scores[first] - scores[other] + slack >= LEAD for other in others)
+        people = max(len(self), USUAL_CHANCES) - (0 if name in taken else len(taken))
+        threshold = self.voices.naming_threshold(voiceprint, self.voiceprints[first], people)
+        return Identification(
+            name if clear and scores[first] + slack >= threshold else None, round(float(scores[first]), 3)
+        )
