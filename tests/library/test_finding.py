@@ -127,7 +127,7 @@ def test_removing_recordings_erases_their_voiceprints_and_keeps_the_audio(folder
 
 def test_another_model_compares_nothing_stale_and_keeps_the_enrolments(folder, tmp_path):
     model, other = Model.load(), tmp_path / "other.npz"
-    turned = replace(model.bank.compensation, detail=-model.bank.compensation.detail)  # as good, and incomparable
+    turned = replace(model.bank.compensation, nuisance=-model.bank.compensation.nuisance)  # as good as it was
     with other.open("wb") as file:
         replace(model, bank=replace(model.bank, compensation=turned)).save(file)
     assert "3 recordings indexed by another" in refusal("find", "Ada", "--model", other)

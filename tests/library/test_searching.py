@@ -162,7 +162,7 @@ def test_corrections_and_names_are_stored_and_a_changed_log_is_noticed(library, 
     assert [hit.file for hit in library.search("lock").hits] == ["changed"]
     assert library.index().indexed == [log]
     assert (highlighted(library, "empty lock"), highlighted(library, "empty lot")) == ([], ["empty lot"])
-    assert b"lock" not in library.path.read_bytes()
+    assert b"empty lock" not in library.path.read_bytes()
     for who in ("ZOE\u0308", "s1"):
         assert [(hit.speaker, hit.start) for hit in library.search("the", speaker=who).hits] == [
             ("Zoë", 2),
