@@ -1,11 +1,16 @@
-"""How often `enroll` refuses honest speech, and how often it takes the wrong speech."""
+"""How often `enroll` refuses honest speech, and how often it takes the wrong speech.
+
+python -m benchmarks.enrolment [ENGINE...]
+"""
+
+import sys
 
 import numpy as np
 
 from benchmarks.material import AUDIO, recordings, surroundings, table
-from benchmarks.search_material import voices_of
+from benchmarks.search_material import participants, voices_of
 from online_indexer.library.speech import speech_in
-from online_indexer.library.vetting import ACROSS_RECORDINGS, WITHIN_RECORDING, shortfall, widest_shortfall
+from online_indexer.library.vetting import ACROSS_RECORDINGS, shortfall, widest_shortfall, within_recording
 from online_indexer.pipeline.clips import clip_statistics
 from online_indexer.runtime.clock import RATE
 from online_indexer.training.acoustics import record, rms
@@ -24,7 +29,19 @@ def shortfalls(engine: str, every: int) -> dict[str, list[float]]:
     )
     pairs = [np.concatenate([second[n - 1], clip[: 15 * RATE]]) for n, clip in enumerate(first)]
     meetings = [speech_in(each.samples[: 120 * RATE]).samples for each in recordings("discussions")]
-    several = {"One person": first, "One person, simulated room": elsewhere, "Two, spliced": pairs, "Meeting": meetings}
+    lively = [
+        speech.samples[: 60 * RATE]
+        for path in sorted(AUDIO.glob("discussions/*.flac"))
+        for speech in participants(path).values()
+        if speech.seconds >= 10
+    ]
+    several = {
+        "One person": first,
+        "One person, simulated room": elsewhere,
+        "One person of a real discussion": lively[::every],
+        "Two, spliced": pairs,
+        "Meeting": meetings,
+    }
     return {
         **{kind: [widest_shortfall(voices, clip) for clip in clips] for kind, clips in several.items()},
         "Own name, another recording": [shortfall(voices, *pair) for pair in zip(again, known, strict=True)],
@@ -33,14 +50,14 @@ def shortfalls(engine: str, every: int) -> dict[str, list[float]]:
     }
 
 
-def main() -> None:
-    for engine, every in (("gmm", 1), ("neural", 3)):
-        rows = []
+def main(engines: list[str]) -> None:
+    for engine in engines:
+        rows, every = [], 3 if engine == "neural" else 1
         for kind, found in shortfalls(engine, every).items():
-            limit = ACROSS_RECORDINGS if "name" in kind else WITHIN_RECORDING
+            limit = ACROSS_RECORDINGS if "name" in kind else within_recording(voices_of(engine))
             rows.append([kind, f"{sum(each > limit for each in found)} of {len(found)}"])
         table(["Speech", f"Refused by {engine}"], rows)
 
 
 if __name__ == "__main__":
-    main()
+    main(sys.argv[1:] or ["gmm", "neural"])

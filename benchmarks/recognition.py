@@ -52,11 +52,8 @@ def trials(draws: int) -> Iterator[Trial]:
 
 def named_frames(events: list[Event], recording: Labelled, enrolled: list[str]) -> np.ndarray:
     """Speech, enrolled people's speech, and then right and wrong names: in the final turns, and in the live labels."""
-    frames, timeline, live = len(recording.samples) // FRAME, Timeline(), []
-    for event in events:
-        timeline.apply(event)
-        if isinstance(event, Label):
-            live.append((event.start, event.end, timeline.name_of(event.speaker)))
+    frames, timeline = len(recording.samples) // FRAME, Timeline(events)
+    live = [(event.start, event.end, event.name) for event in events if isinstance(event, Label)]
 
     def by_name(spans) -> np.ndarray:
         return np.array([mask([span for span in spans if span[2] == name], frames) for name in enrolled])

@@ -21,7 +21,7 @@ from benchmarks.material import load_engine, table
 from online_indexer import Engine
 from online_indexer.embedding.anchors import unit
 from online_indexer.embedding.voiceprints import Statistics
-from online_indexer.library.recurring import grouped, read_speakers
+from online_indexer.library.recurring import MOST_MARGIN, grouped, read_speakers
 from online_indexer.runtime.clock import FRAME_RATE
 from online_indexer.store.recordings import Archive, Index, IndexedSpeaker
 from online_indexer.store.speakers import IndexedSpeakers
@@ -74,8 +74,10 @@ def speed(engine: Engine, library: Path) -> list:
     heard = Statistics.of_silence(voices)
     size, stamp = len(voices.voiceprint(heard.sums, 0)) - 1, Stamp(voices.fingerprint, 0, 0)
     people = unit(rng.standard_normal((2 * SHOWS + count // 2, size), np.float32) / np.sqrt(np.arange(size) + 20))
-    people *= 0.55**0.5
-    cohort = 0.4 - voices.threshold  # strangers score 0.4 under the threshold, and one person 0.15 over it
+    people *= (0.55 + (MOST_MARGIN if voices.calibration else 0)) ** 0.5
+    cohort = (
+        0.4 - voices.threshold
+    )  # strangers score 0.4 under the threshold, and one person 0.15 over what a pair needs
     turns = np.arange(60 * 3).reshape(60, 3).T[..., None] * 1000 + [0, 1000]  # half an hour
 
     def index(number: int, guest: int) -> Index:

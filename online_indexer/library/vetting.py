@@ -23,6 +23,7 @@ from online_indexer.store.people import LEAST
 
 # How far the score of two voices must fall below the model's threshold for them to count as two people's:
 WITHIN_RECORDING = 0.05
+WITHIN_IF_CALIBRATED = 0.35  # that score discounts the shared microphone, and falls when someone raises their voice
 ACROSS_RECORDINGS = 0.3  # another room or microphone lowers it too
 
 
@@ -69,10 +70,14 @@ def widest_shortfall(
     return max((shortfall(voices, *pair) for pair in combinations(speakers, 2)), default=-np.inf)
 
 
+def within_recording(voices: VoiceModel) -> float:
+    return WITHIN_IF_CALIBRATED if voices.calibration else WITHIN_RECORDING
+
+
 def is_several_people(
     voices: VoiceModel, samples: np.ndarray, model: Path | str | None = None, tuning: Path | str | None = None
 ) -> bool:
-    return widest_shortfall(voices, samples, model, tuning) > WITHIN_RECORDING
+    return widest_shortfall(voices, samples, model, tuning) > within_recording(voices)
 
 
 def is_someone_else(voices: VoiceModel, new: Statistics, known: Statistics) -> bool:

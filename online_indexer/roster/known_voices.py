@@ -45,7 +45,8 @@ class KnownVoices:
             return [Identification(None, -np.inf)] * len(speakers)
         scores = np.array([voiceprint_scores(self.voices, parts, self.voiceprints).min(axis=0) for parts in speakers])
         scores = contested(scores, scores.max(axis=0))
-        names, found = held or [None] * len(speakers), {}
+        names = held or [None] * len(speakers)
+        found: dict[int, Identification] = {}
         for place in np.argsort(-scores.max(axis=1), kind="stable").tolist():
             taken = {each.name for each in found.values() if each.name}
             found[place] = self._choice(speakers[place][0], scores[place], names[place], taken)
