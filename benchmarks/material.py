@@ -18,7 +18,6 @@ from online_indexer.training.acoustics import Surroundings
 from online_indexer.training.codecs import transmitted
 from online_indexer.training.corpus import read_surroundings, read_talker, speaker_folders
 from online_indexer.training.simulator import Talker, converse
-from online_indexer.training.trainer import Recipe, Room, quietly, simulate_rooms
 
 AUDIO = SHARED / "audio"
 HOLD_OUT = 8  # as in the command that made the shipped model
@@ -67,13 +66,6 @@ def simulated(count: int = 24, seed: int = 5) -> list[Labelled]:
         samples = transmitted(rng, talk.samples) if rng.random() < 1 / 3 else talk.samples
         conversations.append(Labelled(f"simulated_{number:02}", samples, [Span(*turn) for turn in talk.turns]))
     return conversations
-
-
-@cached
-def training_rooms() -> list[Room]:
-    """A third of the model's training material: enough to fit rivals to its parts."""
-    people = [talker for talker in talkers(held_out=False) if talker.seconds >= 3]
-    return simulate_rooms(people, surroundings(), Recipe(speeds=(0.95, 1.05)), quietly)
 
 
 @cache

@@ -4,24 +4,25 @@ import hashlib
 from pathlib import Path
 from typing import Self
 
+from online_indexer.classic.model import ClassicModel
 from online_indexer.embedding.campplus import CamPlusPlusVoices
 from online_indexer.embedding.gmm_voices import GmmVoices
 from online_indexer.embedding.model import Model
 from online_indexer.embedding.voice_model import VoiceModel
 from online_indexer.frontend.frame_buffer import FrameBuffer
 from online_indexer.frontend.networks import bundled_networks
-from online_indexer.roster.tuning import read_tuning
+from online_indexer.roster.tuning import Tuning, read_tuning
 from online_indexer.runtime.bundled import bundled
 from online_indexer.runtime.errors import IndexerError
 from online_indexer.runtime.onnx import digest
-from online_indexer.runtime.settings import ModelFiles, Settings
+from online_indexer.runtime.settings import ModelFiles, Settings, refuse_classic
 from online_indexer.segmentation.bundled import BundledSegmenter
 from online_indexer.segmentation.neural import NeuralSegmenter, load_segmentation
 from online_indexer.segmentation.segment import Segmenter
 
 
 class Engine:
-    """A segmenter and a voice model, with the tuning that suits them."""
+    """A segmenter and a voice model, with the tuning that suits them. The classic engine has `classic` instead."""
 
     def __init__(
         self,
@@ -34,23 +35,34 @@ class Engine:
     ) -> None:
         self.name = name
         self.settings = Settings(name, model=model, segmenter=segmenter, embedder=embedder, tuning=tuning)
-        self.tuning = read_tuning(tuning or bundled(f"models/tuning-{name}.json"), name)
         self.voices = load_voices(self.settings)
+        self.classic: ClassicModel | None = None
+        if name == "classic":
+            assert isinstance(self.voices, GmmVoices)
+            self.classic = ClassicModel(self.voices.model.ubm, self.voices.model.eigenspaces)
+        else:
+            self._tuning = read_tuning(tuning or bundled(f"models/tuning-{name}.json"), name)
         own_networks = self.voices.model.networks if isinstance(self.voices, GmmVoices) else None
         self.networks = own_networks or bundled_networks()
-        self._segmentation = None if name == "gmm" else load_segmentation(segmenter)
+        self._segmentation = None if name in ("gmm", "classic") else load_segmentation(segmenter)
         self.offline_hop = (NeuralSegmenter if self._segmentation else BundledSegmenter).offline_hop
         segmentation = self._segmentation and digest(self._segmentation.path)
-        parts = (self.voices.fingerprint, self.networks.fingerprint, segmentation, self.tuning)
+        parameters = self.classic.thresholds if self.classic else self.tuning
+        parts = (self.voices.fingerprint, self.networks.fingerprint, segmentation, parameters)
         self.fingerprint = hashlib.sha256(repr(parts).encode()).hexdigest()[:16]
 
     @classmethod
     def of(cls, settings: Settings) -> Self:
         return cls(settings.engine, **settings.files)
 
+    @property
+    def tuning(self) -> Tuning:
+        refuse_classic(self.name, "be tuned")
+        return self._tuning
+
     def frame_buffer(self) -> FrameBuffer:
         """A new one, for one signal. Only the ONNX models need its samples."""
-        return FrameBuffer(self.networks, keep_samples=self._segmentation is not None)
+        return FrameBuffer(self.networks, keep_samples=self._segmentation is not None, embeds=not self.classic)
 
     def segmenter(self) -> Segmenter:
         """A new one, for one signal."""

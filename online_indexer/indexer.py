@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Self
 
+from online_indexer.classic.tracker import ClassicTracker
 from online_indexer.engine import Engine, as_engine
 from online_indexer.events import Event, Gap, Status
 from online_indexer.frontend.conditioning import Samples
@@ -15,7 +16,7 @@ from online_indexer.pipeline.pipeline import Pipeline
 from online_indexer.roster.tracker import SpeakerTracker
 from online_indexer.runtime.clock import RATE
 from online_indexer.runtime.errors import IndexerError
-from online_indexer.runtime.settings import ModelFiles
+from online_indexer.runtime.settings import ModelFiles, refuse_classic
 from online_indexer.runtime.state import Stateful
 from online_indexer.store.known import LibrarySource, known_voices
 
@@ -46,12 +47,11 @@ class Indexer:
             latency=latency,
             speakers=speakers,
             max_speakers=max_speakers,
-            channel_mode=channel_mode,
+            channel_mode="mix" if self.engine.classic and channel_mode == "auto" else channel_mode,
             max_speakers_per_channel=max_speakers_per_channel,
         )
         self.sample_rate = sample_rate
-        known = known_voices(library, self.engine.voices)
-        self._tracker = SpeakerTracker(self.engine.voices.views, self.engine.tuning, self.settings, known)
+        self._tracker = self._new_tracker(library)
         self._pipeline = Pipeline(self.engine, sample_rate, self.settings, self._tracker)
         self._finished = False
 
@@ -111,10 +111,7 @@ class Indexer:
 
     @property
     def status(self) -> Status:
-        segmenter = self._pipeline.segments.analysers[0].segmenter
-        return Status(
-            self._pipeline.router.time, segmenter.change_score, segmenter.change_threshold, self._tracker.pool
-        )
+        return Status(self._pipeline.router.time, *self._pipeline.change, self._tracker.pool)
 
     @property
     def received(self) -> float:
@@ -124,6 +121,14 @@ class Indexer:
     @property
     def _stages(self) -> dict[str, Stateful]:
         return {"router": self._pipeline.router, "segments": self._pipeline.segments, "tracker": self._tracker}
+
+    def _new_tracker(self, library: LibrarySource) -> SpeakerTracker | ClassicTracker:
+        if library:
+            refuse_classic(self.engine.name, "recognise the people in a library")
+        if self.engine.classic:
+            return ClassicTracker(self.engine.classic, self.settings.max_speakers)
+        known = known_voices(library, self.engine.voices)
+        return SpeakerTracker(self.engine.voices.views, self.engine.tuning, self.settings, known)
 
     def _refuse_if_finished(self) -> None:
         if self._finished:

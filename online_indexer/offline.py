@@ -14,7 +14,7 @@ from online_indexer.pipeline.pipeline import Pipeline
 from online_indexer.roster.offline_tracker import OfflineTracker
 from online_indexer.runtime.clock import RATE
 from online_indexer.runtime.errors import IndexerError
-from online_indexer.runtime.settings import Settings
+from online_indexer.runtime.settings import Settings, refuse_classic
 from online_indexer.store.known import LibrarySource, known_voices
 
 MAX_HOURS = 24
@@ -53,6 +53,7 @@ def diarize_blocks(
     library: LibrarySource = None,
 ) -> tuple[list[Event], Mapping[str, np.ndarray]]:
     """The events of a log, but for its `start`, with each turn once; and each speaker's embedding."""
+    refuse_classic(engine.name, "diarize a finished recording, only replay it")
     settings = settings or engine.settings
     tracker = OfflineTracker(engine.voices.views, engine.tuning, settings, known_voices(library, engine.voices))
     pipeline = Pipeline(engine, sample_rate, settings, tracker, live=False)

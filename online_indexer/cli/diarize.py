@@ -24,7 +24,7 @@ from online_indexer.output.names import UNKNOWN
 from online_indexer.output.text import clock, printable
 from online_indexer.output.timeline import Timeline
 from online_indexer.runtime.errors import IndexerError
-from online_indexer.runtime.settings import Settings
+from online_indexer.runtime.settings import Settings, refuse_classic
 from online_indexer.words import FILE_MODEL
 
 if TYPE_CHECKING:
@@ -62,6 +62,7 @@ def diarize(
     from online_indexer.batch.folders import given_paths
     from online_indexer.batch.results import Places
 
+    refuse_classic(settings.engine, "diarize a finished recording, only replay it")
     given, known = given_paths(paths), Names(library, anonymous).known
     words = word_options(transcribe, asr_model, language, vocabulary, FILE_MODEL)
     if words and Path(words.model).is_dir():

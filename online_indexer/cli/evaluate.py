@@ -9,14 +9,14 @@ from typer import Argument, Option
 
 from online_indexer.cli.index import Jobs
 from online_indexer.cli.notes import note
-from online_indexer.cli.options import with_settings
+from online_indexer.cli.options import with_live_settings
 from online_indexer.runtime.errors import IndexerError
-from online_indexer.runtime.settings import Settings
+from online_indexer.runtime.settings import Settings, refuse_classic
 
 _LABELS, _SCORING = "Labels", "Scoring"
 
 
-@with_settings
+@with_live_settings
 def evaluate(
     folder: Annotated[Path, Argument(metavar="FOLDER", help="Recordings, their RTTMs and any UEMs, at any depth.")],
     reference: Annotated[
@@ -60,6 +60,8 @@ def evaluate(
     rules = Rules(collar, skip_overlap)
     if hypotheses and (save or offline or settings != Settings()):
         raise IndexerError("with --hypotheses nothing is indexed: leave out --save and the options of indexing")
+    if offline:
+        refuse_classic(settings.engine, "diarize a finished recording, as --offline does")
     if offline and settings.latency != Settings.latency:
         raise IndexerError("--offline has the whole recording, and so no latency: leave out --latency")
     if save and save.resolve().is_relative_to((reference or folder).resolve()):

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from online_indexer.cli.names import Names
-from online_indexer.cli.options import Anonymous, Channel, Enroll, LibraryPath, with_settings
+from online_indexer.cli.options import Anonymous, Channel, Enroll, LibraryPath, with_live_settings
 from online_indexer.cli.transcribe import AsrModel, Language, Transcribe, Vocabulary, word_options
 from online_indexer.output.text import printable
 from online_indexer.runtime.bundled import bundled
@@ -39,7 +39,7 @@ Speed = Annotated[str | None, Option(metavar="N|max", help="Times real time: 1 f
 Play = Annotated[bool, Option("--play", help="Play the sound in step with the labels.")]
 
 
-@with_settings
+@with_live_settings
 def demo(
     speed: Speed = None,
     play: Play = False,
@@ -60,7 +60,7 @@ def demo(
         _replay(audio, _pace(speed or "1", play), play, settings, names, to, None, "SYNTHETIC DEMO")
 
 
-@with_settings
+@with_live_settings
 def listen(
     device: Annotated[str | None, Option(metavar="NAME|N", help="An input device, as devices lists it.")] = None,
     channels: Annotated[int | None, Option(metavar="N", min=1, help="Capture this many channels.")] = None,
@@ -99,7 +99,7 @@ def listen(
         _index(microphone, resumed.settings if resumed else settings, names, to, words, "LIVE", kept)
 
 
-@with_settings
+@with_live_settings
 def replay(
     file: Annotated[Path, Argument(metavar="FILE|-", help="A recording, or - for standard input.", readable=False)],
     speed: Speed = None,
@@ -197,6 +197,7 @@ def _index(
     from online_indexer.streaming import Stream
     from online_indexer.words.recogniser import Recogniser
 
+    names = names.for_engine(settings.engine)
     with names.enrolling(source.sample_rate, settings) as enrolment_buffer:
         indexer: Indexer | Continuation | None = checkpoint.resumed if checkpoint else None
         if not indexer:

@@ -3,13 +3,13 @@
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Self
 
 from online_indexer.cli.notes import note
 from online_indexer.runtime.errors import IndexerError
-from online_indexer.runtime.settings import Settings
+from online_indexer.runtime.settings import Settings, refuse_classic
 from online_indexer.store.database import library_path, transaction
 
 if TYPE_CHECKING:
@@ -32,6 +32,18 @@ class Names:
         if os.environ.get("ONLINE_INDEXER_LIBRARY"):  # it may be mistyped, or set before the first enrolment
             note(f"nobody will be recognised: ONLINE_INDEXER_LIBRARY is {path}, and there is no library there")
         return None
+
+    def for_engine(self, engine: str) -> Self:
+        """The classic engine uses no library. One that was asked for is refused, and the user's own is ignored."""
+        if self.enroll:
+            refuse_classic(engine, "enrol people")
+        if self.library and not self.anonymous:
+            refuse_classic(engine, "recognise the people in a library")
+        if engine != "classic" or self.anonymous:
+            return self
+        if library_path(None).exists():
+            note("nobody will be recognised: the classic engine does not use your library")
+        return replace(self, anonymous=True)
 
     @contextmanager
     def enrolling(self, sample_rate: int, settings: Settings) -> "Iterator[EnrolmentBuffer | None]":

@@ -8,7 +8,15 @@ from typing import Annotated, Any
 
 from typer import Option
 
-from online_indexer.runtime.settings import ENGINES, MAX_LATENCY, MIN_LATENCY, MODEL_FILES, ModelFiles, Settings
+from online_indexer.runtime.settings import (
+    ENGINES,
+    LIVE_ENGINES,
+    MAX_LATENCY,
+    MIN_LATENCY,
+    MODEL_FILES,
+    ModelFiles,
+    Settings,
+)
 
 _INDEXING, _LIBRARY = "Indexing", "Known voices"
 
@@ -18,6 +26,15 @@ Engine = Annotated[
         "--engine",
         metavar="|".join(ENGINES),
         help="gmm is the lightest; the others need the neural extra.",
+        rich_help_panel=_INDEXING,
+    ),
+]
+LiveEngine = Annotated[
+    str,
+    Option(
+        "--engine",
+        metavar="|".join(LIVE_ENGINES),
+        help="hybrid and neural need the neural extra. classic is a published system of 2007, and far less accurate.",
         rich_help_panel=_INDEXING,
     ),
 ]
@@ -99,6 +116,11 @@ def with_settings(command: _Command) -> _Command:
     return _gathering("settings", Settings, list(SETTINGS_OPTIONS))(command)
 
 
+def with_live_settings(command: _Command) -> _Command:
+    """The same for a command that can also run the classic engine."""
+    return _gathering("settings", Settings, list(SETTINGS_OPTIONS), engine=LiveEngine)(command)
+
+
 def with_offline_settings(command: _Command) -> _Command:
     """The same for a finished recording, which has no latency."""
     return _gathering("settings", Settings, [name for name in SETTINGS_OPTIONS if name != "latency"])(command)
@@ -114,7 +136,11 @@ def with_voice_files(command: _Command) -> _Command:
     return _gathering("own", ModelFiles, [name for name in MODEL_FILES if name != "segmenter"])(command)
 
 
-def _gathering(parameter: str, record: type[ModelFiles], names: list[str]) -> Callable[[_Command], _Command]:
+def _gathering(
+    parameter: str, record: type[ModelFiles], names: list[str], **replaced: Any
+) -> Callable[[_Command], _Command]:
+    options = SETTINGS_OPTIONS | replaced
+
     def decorate(command: _Command) -> _Command:
         @wraps(command)
         def gathered(**given: Any) -> None:
@@ -125,7 +151,7 @@ def _gathering(parameter: str, record: type[ModelFiles], names: list[str]) -> Ca
         place = [each.name for each in parameters].index(parameter)
         parameters[place : place + 1] = [
             inspect.Parameter(
-                name, inspect.Parameter.KEYWORD_ONLY, default=getattr(record, name), annotation=SETTINGS_OPTIONS[name]
+                name, inspect.Parameter.KEYWORD_ONLY, default=getattr(record, name), annotation=options[name]
             )
             for name in names
         ]

@@ -9,7 +9,7 @@ from online_indexer.cli.display import progress_bar
 from online_indexer.cli.notes import note
 from online_indexer.cli.options import Engine, Latency, with_model_files
 from online_indexer.output.text import printable
-from online_indexer.runtime.settings import ModelFiles, Settings
+from online_indexer.runtime.settings import ModelFiles, Settings, refuse_classic
 
 
 @with_model_files
@@ -38,6 +38,7 @@ def tune(
     from online_indexer.roster.tuning import tuning_text
     from online_indexer.runtime.files import check_new, write
 
+    refuse_classic(engine, "be tuned")
     loaded = engines.Engine.of(Settings(engine, latency, **own.files))
     recordings, unlabelled = find_recordings(folder)
     for audio in unlabelled:

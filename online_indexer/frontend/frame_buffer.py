@@ -19,7 +19,8 @@ class FrameBuffer:
     for good LATE steps afterwards.
     """
 
-    def __init__(self, networks: Networks, keep_samples: bool = True) -> None:
+    def __init__(self, networks: Networks, keep_samples: bool = True, embeds: bool = True) -> None:
+        self._embeds = embeds  # whether the speaker network runs at all
         self.heard = 0  # samples
         self.analysed = 0  # frames that have features
         self.embedded = 0  # steps that have an embedding
@@ -58,10 +59,12 @@ class FrameBuffer:
         self.analysed = _write(self._features, self.analysed, features)
         if len(log_mel):
             rows, self._level, self._peak = network_inputs(log_mel, self._level, self._peak)
+            self._steps = _write(self._activity, self._steps, self._networks.activity.push(rows, self._waiting[1]))
+            if not self._embeds:
+                return
             embeddings = self._networks.speaker.push(rows[:, :SPEAKER_INPUTS], self._waiting[0])
             _write(self._powers, self.embedded, np.vecdot(embeddings, embeddings))
             self.embedded = _write(self._embeddings, self.embedded, embeddings)
-            self._steps = _write(self._activity, self._steps, self._networks.activity.push(rows, self._waiting[1]))
 
     def samples(self, frames: np.ndarray) -> np.ndarray:
         """The audio of the numbered frames, end to end."""
@@ -105,7 +108,7 @@ class FrameBuffer:
     def load_state_dict(self, state: StateReader) -> None:
         self.heard = state.integer("samples_heard")
         self.analysed = self.recent_frame(state, "frames_analysed")
-        self.embedded = self.recent_frame(state, "steps_embedded", STEP)
+        self.embedded = state.integer("steps_embedded")
         self._steps = self.recent_frame(state, "activity_steps", STEP)
         self._stream.load_state_dict(state.part("feature_stream"))
         require(len(inputs := state.parts("network_inputs", len(self._waiting))) == len(self._waiting))

@@ -22,7 +22,7 @@ from online_indexer.roster.known_voices import Identification, KnownVoices
 from online_indexer.roster.tuning import read_tuning
 from online_indexer.runtime.clock import RATE
 from online_indexer.runtime.errors import IndexerError
-from online_indexer.runtime.settings import ModelFiles, Settings
+from online_indexer.runtime.settings import ModelFiles, Settings, refuse_classic
 from online_indexer.store.database import library_path
 from online_indexer.store.people import Enrolment, People, Person, clean_name
 from online_indexer.store.recordings import Archive, Entry
@@ -65,6 +65,7 @@ class Library:
         self._loaded: dict[str, VoiceModel] = {}
         self._known_voices: tuple[object, KnownVoices] | None = None  # with the enrolments that they were made of
         Settings(engine or Settings.engine)  # an unknown engine is refused now
+        refuse_classic(engine, "work with a library")
 
     def __fspath__(self) -> str:
         return str(self.path)

@@ -67,6 +67,7 @@ class Checkpoint:
             if value not in (getattr(Settings, name), getattr(settings, name)):
                 raise IndexerError(f"a resumed run keeps its settings: leave out --{name.replace('_', '-')}")
         engine = Engine(settings.engine, **settings.files | given.files)
+        library = None if engine.classic else library  # that engine recognises nobody
         try:
             if header["format"] != CHECKPOINT_FORMAT:
                 raise IncompatibleSnapshot

@@ -1,14 +1,14 @@
 """The one path from audio to events: a router, a stream of segments and a tracker."""
 
 from collections.abc import Callable
-from typing import Generic, Protocol, TypeVar
+from typing import Any, Generic, Protocol, TypeVar
 
+from online_indexer.classic.stream import ClassicStream
 from online_indexer.engine import Engine
 from online_indexer.events import Event
 from online_indexer.frontend.conditioning import Samples
 from online_indexer.frontend.routing import ChannelRouter, Hop
 from online_indexer.pipeline.segments import SegmentStream
-from online_indexer.roster.observation import Observation
 from online_indexer.runtime.clock import to_frames
 from online_indexer.runtime.settings import Settings
 
@@ -18,7 +18,8 @@ LONGEST_HOP = 0.5  # seconds between two steps of a live stream
 class Tracker(Protocol):
     """Whatever takes the segments: the live speaker model, the one for finished recordings, or the tuner's cache."""
 
-    def step(self, observation: Observation) -> list[Event]: ...
+    def step(self, observation: Any) -> list[Event]:
+        """Take an `Observation` or, from the classic engine, a `ClassicObservation`."""
 
 
 _Tracker = TypeVar("_Tracker", bound=Tracker)
@@ -33,9 +34,17 @@ class Pipeline(Generic[_Tracker]):
         self._latency = settings.latency
         self._hop = min(settings.latency / 2, LONGEST_HOP) if live else engine.offline_hop
         self.router = ChannelRouter(sample_rate, self._hop, settings.channel_mode)
-        self.segments = SegmentStream(engine, live)
+        self.segments: SegmentStream | ClassicStream = (
+            ClassicStream(engine.classic, engine.frame_buffer()) if engine.classic else SegmentStream(engine, live)
+        )
         self.tracker = tracker
         self.on_hop: Callable[[Hop], None] | None = None  # is given the audio as the pipeline hears it
+
+    @property
+    def change(self) -> tuple[float | None, float]:
+        """The latest change score of the first signal, and its threshold."""
+        source = self.segments if isinstance(self.segments, ClassicStream) else self.segments.analysers[0].segmenter
+        return source.change_score, source.change_threshold
 
     def push(self, block: Samples) -> list[Event]:
         events: list[Event] = []

@@ -1,4 +1,4 @@
-"""The generalised likelihood ratio between two stretches of frames, from their running moments.
+"""The generalised likelihood ratio between two stretches of frames, and the change detector that uses it.
 
 A frame x is carried as its moments z zᵀ, flattened, where z = (1, x). Any weighted sum of those is a Gaussian with
 full covariance, and a frame's log-density under it is one dot product.
@@ -12,6 +12,7 @@ import numpy as np
 from online_indexer.runtime.state import StateDict, StateReader
 
 RIDGE = 1e-3  # added to every variance
+LEAST_POSTERIOR = 1e-9  # so that EM never leaves a component with no frames
 
 
 def moments(frames: np.ndarray) -> np.ndarray:
@@ -30,19 +31,21 @@ def log_densities(sums: np.ndarray, frames: np.ndarray) -> np.ndarray:
     return -0.5 * (distances + np.linalg.slogdet(matrices)[1][:, None])
 
 
-def equal_parameter_glr(frames: np.ndarray, split: int, sums: np.ndarray) -> tuple[float, np.ndarray]:
-    """L(X | λx) + L(Y | λy) − L(Z | λz), and each frame's log-odds for X.
+def equal_parameter_glr(z: np.ndarray, split: int, iterations: int = 1) -> tuple[float, np.ndarray]:
+    """d(X, Y) = L(X | λx) + L(Y | λy) − L(Z | λz), per frame of Z; and each frame's log-odds for λx against λy.
 
-    X and Y are the `frames` before and from `split`, and `sums` their moments. λz is a two-component GMM: one EM step
-    from λx and λy, which makes it no better than it must be to explain away the difference in what was said.
+    This is equation 4 of Fu and Zhang. Z is (frames, features). X is its frames before `split`, and Y is the rest.
+    λx and λy are single Gaussians. λz is a GMM of two components, which EM fits to Z, starting from λx and λy. So both
+    hypotheses have the same number of parameters, and d is at most log 2.
     """
-    separate = log_densities(sums, frames)
-    odds = separate[0] - separate[1]
-    for_x = 0.5 + 0.5 * np.tanh(odds / 2)
-    first = for_x @ frames
-    refitted = np.array([first, sums[0] + sums[1] - first])
-    mixture = log_densities(refitted, frames) + np.log(refitted[:, :1] / len(frames))
-    return separate[0, :split].sum() + separate[1, split:].sum() - np.logaddexp(*mixture).sum(), odds
+    frames = moments(z)
+    separate = log_densities(np.array([frames[:split].sum(axis=0), frames[split:].sum(axis=0)]), frames)
+    mixture = separate + np.log([[split], [len(frames) - split]])
+    for _ in range(iterations):
+        sums = (np.exp(mixture - np.logaddexp(*mixture)) + LEAST_POSTERIOR) @ frames
+        mixture = log_densities(sums, frames) + np.log(sums[:, :1] / len(frames))
+    ratio = separate[0, :split].sum() + separate[1, split:].sum() - np.logaddexp(*mixture).sum()
+    return float(ratio) / len(frames), separate[0] - separate[1]
 
 
 class Peak(NamedTuple):
@@ -51,56 +54,54 @@ class Peak(NamedTuple):
 
 
 class ChangeDetector:
-    """Two windows slide over the frames by blocks. Each peak of the score is a candidate, placed by a local search."""
+    """Two adjacent windows slide over the frames by blocks, and the score is the GLR between them.
 
-    def __init__(self, features: int, block: int, blocks_per_window: int) -> None:
-        self.score: float | None = None  # per frame
-        self._block, self._window = block, block * blocks_per_window
-        self._moments: list[np.ndarray] = []  # of each frame, by block
-        self._sums: list[np.ndarray] = []
-        self._waiting = np.empty((0, features), np.float32)
-        self._seen = 0
-        self._rising: Peak | None = None
+    A peak is a score that is the highest within `reach` blocks to each side. A local search places it at the frame,
+    within a block of the windows' boundary, that best divides the frames of λx from those of λy.
+    """
+
+    def __init__(self, features: int, block: int, blocks_per_window: int, reach: int = 1, iterations: int = 1) -> None:
+        self._dropped = 0  # frames before those that it holds
+        self._block, self._window, self._reach, self._iterations = block, block * blocks_per_window, reach, iterations
+        self._frames = np.empty((0, features), np.float32)  # those that a later pair of windows will hold
+        self._candidates: list[Peak] = []  # one for each of the latest pairs of windows
+
+    @property
+    def score(self) -> float | None:
+        """The latest. There is none until both windows are full."""
+        return self._candidates[-1].score if self._candidates else None
+
+    @property
+    def taken(self) -> int:
+        """How many frames it has been given."""
+        return self._dropped + len(self._frames)
+
+    @property
+    def decided(self) -> int:
+        """No peak that is still to come lies before this position."""
+        return self._dropped + self._window - (self._reach + 1) * self._block
 
     def push(self, frames: np.ndarray) -> list[Peak]:
-        waiting = np.concatenate([self._waiting, frames])
+        self._frames = np.concatenate([self._frames, frames], dtype=np.float32)
         peaks = []
-        while len(waiting) >= self._block:
-            block, waiting = moments(waiting[: self._block]), waiting[self._block :]
-            kept = slice(-2 * self._window // self._block, None)
-            self._moments, self._sums = [*self._moments, block][kept], [*self._sums, block.sum(axis=0)][kept]
-            self._seen += self._block
-            if self._seen >= 2 * self._window and (peak := self._compare()):
-                peaks.append(peak)
-        self._waiting = waiting
+        while len(self._frames) >= 2 * self._window:
+            self._candidates = [*self._candidates[-2 * self._reach :], self._compare(self._frames[: 2 * self._window])]
+            self._frames, self._dropped = self._frames[self._block :], self._dropped + self._block
+            middle = len(self._candidates) - 1 - self._reach
+            if np.argmax([candidate.score for candidate in self._candidates]) == middle:
+                peaks.append(self._candidates[middle])
         return peaks
 
     def state_dict(self) -> StateDict:
-        size = (self._waiting.shape[1] + 1) ** 2
-        return {
-            "score": self.score,
-            "moments": np.array(self._moments).reshape(-1, self._block, size),
-            "waiting": self._waiting,
-            "seen": self._seen,
-            "rising": self._rising and self._rising._asdict(),
-        }
+        candidates = [each._asdict() for each in self._candidates]
+        return {"dropped": self._dropped, "frames": self._frames, "candidates": candidates}
 
     def load_state_dict(self, state: StateReader) -> None:
-        self.score = state.number("score") if state.has("score") else None
-        self._waiting, self._seen = state.rows("waiting", self._waiting, self._block), state.integer("seen")
-        blocks, size = min(self._seen, 2 * self._window) // self._block, (self._waiting.shape[1] + 1) ** 2
-        self._moments = list(state.array("moments", np.float64, blocks, self._block, size))
-        self._sums = [block.sum(axis=0) for block in self._moments]
-        if state.has("rising"):
-            self._rising = Peak(state.part("rising").integer("position"), state.part("rising").number("score"))
+        self._dropped, self._frames = state.integer("dropped"), state.rows("frames", self._frames, 2 * self._window)
+        saved = state.parts("candidates", 2 * self._reach + 1)
+        self._candidates = [Peak(each.integer("position", high=self.taken), each.number("score")) for each in saved]
 
-    def _compare(self) -> Peak | None:
-        sums = np.array(self._sums).reshape(2, len(self._sums) // 2, -1).sum(axis=1)
-        ratio, odds = equal_parameter_glr(np.concatenate(self._moments), self._window, sums)
-        previous, self.score = self.score, float(ratio) / len(odds)
-        if previous is not None and self.score <= previous:
-            peak, self._rising = self._rising, None
-            return peak
+    def _compare(self, frames: np.ndarray) -> Peak:
+        score, odds = equal_parameter_glr(frames, self._window, self._iterations)
         nearby = odds[self._window - self._block : self._window + self._block]
-        self._rising = Peak(self._seen - self._window - self._block + int(nearby.cumsum().argmax()) + 1, self.score)
-        return None
+        return Peak(self._dropped + self._window - self._block + int(nearby.cumsum().argmax()) + 1, score)

@@ -6,7 +6,7 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from online_indexer.runtime.errors import IndexerError
-from online_indexer.runtime.settings import Settings
+from online_indexer.runtime.settings import Settings, refuse_classic
 from online_indexer.words import WordOptions
 
 TOKEN_VARIABLE, TWILIO_VARIABLE = "ONLINE_INDEXER_TOKEN", "TWILIO_AUTH_TOKEN"
@@ -32,6 +32,7 @@ class Options:
     idle: float = 60.0  # seconds
 
     def __post_init__(self) -> None:
+        refuse_classic(self.settings.engine, "run in the server")
         if self.token and not (self.token.isascii() and self.token.isprintable() and " " not in self.token):
             raise IndexerError(f"{TOKEN_VARIABLE} must be ASCII without spaces, so that a header can carry it")
         for name in (self.host, *self.hosts):

@@ -11,6 +11,7 @@ from online_indexer.live.dashboard.state import State
 
 _BARS = " ▁▂▃▄▅▆▇█"
 _LABEL = 7
+_POOL_BAR, _POOL_FIGURE = 8, 5  # cells, for each cluster
 
 
 def method(state: State, width: int, height: int) -> list[Line]:
@@ -67,7 +68,11 @@ def _spark(peak: float | None, depth: float) -> Cell:
 
 
 def _pool(clusters: tuple[float, ...], width: int) -> Line:
+    """A meter for each cluster, the fullest first, as far as there is room."""
     if not clusters:
         return [Segment("no new voice in the making", FAINT)]
-    fill = max(clusters)
-    return [*meter(fill, max(1, min(16, width - 5)), GOOD), Segment(f" {fill:.0%}", SOFT)]
+    bar = max(1, min(_POOL_BAR, width - _POOL_FIGURE))
+    line: Line = []
+    for fill in sorted(clusters, reverse=True)[: max(1, width // (bar + _POOL_FIGURE + 1))]:
+        line += [*meter(fill, bar, GOOD), Segment(f" {fill:.0%}".ljust(_POOL_FIGURE + 1), SOFT)]
+    return line
