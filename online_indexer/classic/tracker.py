@@ -16,7 +16,7 @@ from online_indexer.runtime.settings import MAX_SPEAKERS
 from online_indexer.runtime.state import StateDict, StateReader, require
 
 BRIDGE_SECONDS = 0.5  # a speaker's turn goes on across a pause of this length
-REVISABLE = 256  # spans, which hold some ten minutes of speech; a decision changes no older ones
+REVISABLE = 256  # spans; this many are always kept, so that a later decision can change their turns
 LARGEST_LOG_ODDS = 10.0
 
 

@@ -1,5 +1,8 @@
 """`Indexer(engine="classic")`, from audio to events."""
 
+import hashlib
+import io
+import json
 from itertools import pairwise
 
 import numpy as np
@@ -12,9 +15,11 @@ from online_indexer.evaluation.folder import evaluate_folder
 from online_indexer.evaluation.rttm import read_rttm
 from online_indexer.evaluation.score import Result, score_events
 from online_indexer.events import End, Gap, Speaker
+from online_indexer.pipeline.snapshot import SNAPSHOT_FORMAT
 from online_indexer.runtime.bundled import bundled
 from online_indexer.runtime.clock import RATE
 from tests.support.engines import demo_samples, final_turns, index, main_speaker, seconds_by_speaker
+from tests.test_snapshot import keys_of
 
 
 def of_type(events, kind):
@@ -78,6 +83,17 @@ def test_the_events_do_not_depend_on_the_pushes_or_on_being_restored(engine):
         events += indexer.push(block)
     assert of_type(events, "turn")
     assert events + indexer.finish() == index(samples, 44100, engine=engine, **options)
+
+
+def test_the_snapshot_format_is_raised_whenever_the_layout_changes(engine):
+    """As in tests/test_snapshot.py, which covers the router and the frame buffer."""
+    indexer = Indexer(engine=engine)
+    indexer.push(np.r_[seconds(0, 8), np.zeros(2 * RATE), seconds(13, 15), np.zeros(2 * RATE)])
+    stages = json.loads(np.load(io.BytesIO(indexer.snapshot()))["state"].tobytes())["stages"]
+    del stages["router"], stages["segments"]["buffer"]
+    assert stages["tracker"]["loop"]["pool"]
+    layout = repr(sorted(keys_of(stages)))
+    assert (SNAPSHOT_FORMAT, hashlib.sha256(layout.encode()).hexdigest()[:8]) == (2, "ceb555d9")
 
 
 @pytest.mark.parametrize(("latency", "rate"), [(0.5, 8000), (1, 48000), (10, RATE)])
