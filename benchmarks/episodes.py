@@ -9,6 +9,7 @@ import soundfile
 
 from benchmarks.material import AUDIO, HOLD_OUT, cached, surroundings
 from online_indexer import Engine
+from online_indexer.batch.recording import AudioInput
 from online_indexer.batch.workers import attempts
 from online_indexer.library.indexing import index_recording
 from online_indexer.runtime.clock import FRAME, RATE, to_frames
@@ -57,5 +58,5 @@ def episodes(engine: Engine, part: str, seed: int, jobs: int = 1, count: int = 3
         paths = [Path(folder, f"{number:02}.wav") for number in range(count)]
         for path, talk in zip(paths, talks, strict=True):
             soundfile.write(path, talk.samples, RATE, "FLOAT")
-        indexes = attempts(index_recording, paths, engine, jobs, in_order=True)
+        indexes = attempts(index_recording, list(map(AudioInput, paths)), engine, jobs, in_order=True)
         return [Episode(index.stored, talk.turns) for index, talk in zip(indexes, talks, strict=True)]

@@ -15,6 +15,7 @@ from tempfile import TemporaryDirectory
 from benchmarks.material import AUDIO, load_engine, table
 from benchmarks.search_material import participants, voices_of
 from online_indexer.audio.file import audio_files
+from online_indexer.batch.recording import AudioInput
 from online_indexer.library.indexing import index_recording
 from online_indexer.store.people import People
 from online_indexer.store.recordings import Archive, Index
@@ -24,7 +25,7 @@ HOURS = (10, 100, 1000, 2000)
 
 
 def indexed(folder: str) -> list[Index]:
-    return [index_recording(path, load_engine("gmm")).stored for path in audio_files(AUDIO / folder)]
+    return [index_recording(AudioInput(path), load_engine("gmm")).stored for path in audio_files(AUDIO / folder)]
 
 
 def size(name: str, indexes: list[Index], library: Path) -> list:

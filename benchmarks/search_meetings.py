@@ -14,6 +14,7 @@ import numpy as np
 
 from benchmarks.material import AUDIO, load_engine, table
 from benchmarks.search_material import ENROLLED_IN, mask, participants, voices_of
+from online_indexer.batch.recording import AudioInput
 from online_indexer.evaluation.rttm import read_rttm
 from online_indexer.library.finding import find
 from online_indexer.library.indexing import index_recording
@@ -34,7 +35,7 @@ def measure(engine: str, library: Path) -> list[list]:
             print(f"{name} has too little speech to enrol, and counts as missed", file=sys.stderr)
     discussions = sorted(set(AUDIO.glob("discussions/*.flac")) - {ENROLLED_IN})
     for path in [*discussions, *AUDIO.glob("clips/*.flac")]:
-        Archive(library).add(index_recording(path, load_engine(engine)).stored)
+        Archive(library).add(index_recording(AudioInput(path), load_engine(engine)).stored)
     names = {span.speaker for span in read_rttm(ENROLLED_IN.with_suffix(".rttm"))}
     references = {path: read_rttm(path.with_suffix(".rttm")) for path in discussions}
     rows = []

@@ -126,11 +126,12 @@ class Edit:
     merge: `speaker` becomes `into`.
     assign: from `start` to `end`, the speech of `speaker`, or of everyone, goes to `into`, who is new with a `name`.
     text: from `start` to `end`, the words of `speaker`, or of everyone, become `text`.
+    date: the meeting took place at `text`, in ISO 8601; if that is empty, its date is unknown.
     undo: the last correction that still holds is taken back.
     """
 
     type: Literal["edit"] = field(default="edit", init=False)
-    action: Literal["name", "merge", "assign", "text", "undo"]
+    action: Literal["name", "merge", "assign", "text", "date", "undo"]
     speaker: str | None = None
     into: str | None = None
     name: str | None = None

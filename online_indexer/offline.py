@@ -39,10 +39,16 @@ def diarize(
         raise IndexerError("sample_rate is for an array: a file states its own")
     else:
         with AudioFile(audio) as file:
+            check_length(None if file.duration_is_guess else file.duration)
             events, embeddings = diarize_blocks(file.blocks(1), file.sample_rate, loaded, settings, library)
     timeline = Timeline(events)
     timeline.embeddings.update(embeddings)
     return timeline
+
+
+def check_length(seconds: float | None) -> None:
+    if seconds and seconds > MAX_HOURS * 3600:
+        raise IndexerError(f"the recording is over {MAX_HOURS} hours long: cut it up, or use replay")
 
 
 def diarize_blocks(
@@ -58,8 +64,7 @@ def diarize_blocks(
     tracker = OfflineTracker(engine.voices.views, engine.tuning, settings, known_voices(library, engine.voices))
     pipeline = Pipeline(engine, sample_rate, settings, tracker, live=False)
     for block in blocks:
-        if pipeline.router.received + len(block) / sample_rate > MAX_HOURS * 3600:
-            raise IndexerError(f"the recording is over {MAX_HOURS} hours long: cut it up, or use replay")
+        check_length(pipeline.router.received + len(block) / sample_rate)
         pipeline.push(block)
     pipeline.flush()
     return tracker.finish(pipeline.router.time), tracker.embeddings()

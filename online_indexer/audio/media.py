@@ -7,8 +7,10 @@ from typing import Any, BinaryIO
 import numpy as np
 
 from online_indexer.audio.converter import Converter
+from online_indexer.audio.dates import date_in_tags
 from online_indexer.audio.lengths import falls_short
 from online_indexer.audio.source import Block
+from online_indexer.audio.streams import Stream, Surround
 from online_indexer.runtime.errors import IndexerError
 from online_indexer.runtime.extras import import_extra
 
@@ -17,18 +19,23 @@ _OPTIONS = {
     "ignore_length": "1",  # a WAV comes here because its header is wrong
 }
 _BARE_FORMATS = ("aac", "ac3", "amr", "eac3", "mp3")  # FFmpeg makes their timestamps up, and guesses their length
+_ONE_LENGTH_FORMATS = ("asf",)  # FFmpeg gives each of their streams the length of the longest
+_NO_LANGUAGE = ("und", "unk", "mis", "mul", "zxx")
+_LOSSLESS_CODECS = ("pcm", "flac", "alac", "wavpack")
+_DEFAULT_DISPOSITION = 1
 _JITTER_SECONDS = 0.05  # timestamps are this inexact
 _LONGEST_OVERLAP = 0.25  # seconds; a longer step back is a clock that starts again
 _LONGEST_HOLE = 6 * 3600.0  # seconds; a longer step forward is one too
 
 
 class MediaDecoder:
-    """M4A, MP4, WebM and whatever else FFmpeg reads, through PyAV.
+    """One audio stream of M4A, MP4, WebM or whatever else FFmpeg reads, through PyAV.
 
     Times are those that a player shows: silence stands in for a late start, a hole or a packet that is damaged.
     """
 
-    def __init__(self, path: Path, file: BinaryIO, purpose: str) -> None:
+    def __init__(self, path: Path, file: BinaryIO, purpose: str, index: int | None = None) -> None:
+        """`index` is among the audio `streams`; by default it is the first that can be decoded."""
         self._av = import_extra("av", "media", purpose)
         file.seek(0)
         lenient = {"metadata_errors": "replace"} if int(self._av.__version__.split(".")[0]) < 19 else {}
@@ -36,10 +43,13 @@ class MediaDecoder:
             self._container = self._av.open(file, options=dict(_OPTIONS), **lenient)
         except (self._av.FFmpegError, OSError) as error:
             raise IndexerError(f"{path} is not audio, or is too damaged to decode: check that it plays") from error
-        self._stream = self._container.streams.best("audio")
-        if self._stream is None or self._stream.codec_context is None:
+        self.streams = [_described(stream) for stream in self._container.streams.audio]
+        if not (decodable := [place for place, stream in enumerate(self.streams) if stream.channels]):
             self.close()
             raise IndexerError(f"{path} has no audio track: give a recording with sound")
+        self.index = decodable[0] if index is None else index
+        self._stream = self._container.streams.audio[self.index]
+        self.recorded_at = date_in_tags(self._stream.metadata | self._container.metadata)
         self.sample_rate: int = self._stream.codec_context.sample_rate
         self.channels: int = self._stream.codec_context.layout.nb_channels
         self._origin = (self._container.start_time or 0) / self._av.time_base  # the timestamp of time zero
@@ -50,7 +60,9 @@ class MediaDecoder:
             self.duration = lead + float(self._stream.duration * self._stream.time_base)
         elif self._container.duration:
             self.duration = self._container.duration / self._av.time_base
-        self._bare = self._container.format.name in _BARE_FORMATS
+        self._bare = self.guessed = self._container.format.name in _BARE_FORMATS
+        self._own_length = bool(self._stream.duration) and self._container.format.name not in _ONE_LENGTH_FORMATS
+        self._reached = 0.0  # the latest timestamp of any stream, if `duration` is that of the longest
         self.truncated = self.damaged = self._skipped = False
 
     def chunks(self) -> Iterator[Block]:
@@ -63,7 +75,7 @@ class MediaDecoder:
             seconds += (max(0, late) + len(samples)) / rate
             yield converter.convert(samples, rate)
         yield converter.flush()
-        self.truncated |= not self._bare and falls_short(seconds, self.duration)
+        self.truncated |= not self._bare and falls_short(max(seconds, self._reached), self.duration)
 
     def _lateness(self, stamp: float | None, seconds: float) -> float:
         """Seconds by which a frame with this timestamp begins after the `seconds` of audio so far."""
@@ -86,9 +98,11 @@ class MediaDecoder:
 
     def _frames(self) -> Iterator[Any]:
         try:
-            for packet in self._container.demux(self._stream):
+            for packet in self._container.demux(self._stream) if self._own_length else self._container.demux():
+                if not self._own_length and packet.pts is not None:
+                    self._reached = max(self._reached, float((packet.pts + (packet.duration or 0)) * packet.time_base))
                 try:
-                    yield from packet.decode()
+                    yield from packet.decode() if packet.stream.index == self._stream.index else ()
                 except self._av.FFmpegError:
                     self.damaged = self._skipped = True
         except (self._av.FFmpegError, IndexError):  # PyAV cannot index a stream that begins in mid-file
@@ -96,3 +110,16 @@ class MediaDecoder:
 
     def close(self) -> None:
         self._container.close()
+
+
+def _described(stream: Any) -> Stream:
+    codec = stream.codec_context
+    if codec is None or not codec.sample_rate:
+        return Stream(0)
+    names, surround = [channel.name for channel in codec.layout.channels], None
+    doubtful = codec.name.startswith(_LOSSLESS_CODECS)
+    if "FC" in names and ("LFE" in names or (len(names) >= 5 and not doubtful)):
+        surround = Surround(names.index("FC"), names.index("LFE") if "LFE" in names else None, doubtful)
+    language = (stream.language or "").lower()
+    stated = language if language.isalpha() and language not in _NO_LANGUAGE else None
+    return Stream(codec.layout.nb_channels, stated, bool(int(stream.disposition) & _DEFAULT_DISPOSITION), surround)

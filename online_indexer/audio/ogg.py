@@ -24,6 +24,12 @@ def links(path: str) -> list[tuple[int, int]]:
     return list(pairwise([*starts, size]))
 
 
+def has_several_tracks(header: bytes) -> bool:
+    """Whether a file that begins so is Ogg with tracks that play together."""
+    first = _FIRST_PAGE.match(header)
+    return bool(first and _FIRST_PAGE.match(header, first.end() + first[1][0]))
+
+
 class Link(io.FileIO):
     """A range of a file's bytes, as a file of its own."""
 

@@ -11,13 +11,16 @@ import numpy as np
 import soundfile
 
 from online_indexer.audio.converter import Converter
+from online_indexer.audio.dates import broadcast_date, date_in_tags
 from online_indexer.audio.lengths import falls_short, is_open_ended
-from online_indexer.audio.ogg import Link, links
+from online_indexer.audio.ogg import Link, has_several_tracks, links
 from online_indexer.audio.quiet import muted_stderr
 from online_indexer.audio.source import Block
+from online_indexer.audio.streams import Stream, Surround
 
 _READ_FRAMES = 4096
 _UNKNOWN_FRAMES = 2**62
+_HEADER_BYTES = 2**16
 _SLACK_BYTES = 2048  # more than a header, or a frame of MP3
 
 
@@ -43,6 +46,9 @@ class _EndlessFile(io.FileIO):
 class SoundfileDecoder:
     """WAV, FLAC, AIFF, MP3, Vorbis and Opus, through libsndfile."""
 
+    index = 0  # of the only stream
+    guessed = False  # a length that libsndfile has guessed is not given as `duration`
+
     def __init__(self, file: BinaryIO) -> None:
         self._file = file
         self._links = links(file.name) if self._peek(0, 4) == b"OggS" else []
@@ -57,6 +63,10 @@ class SoundfileDecoder:
             self.duration = sum(map(self._link_seconds, self._links[1:]), self.duration or 0.0)
         self.unfinished = self._sound.format in ("WAV", "WAVEX") and self._outruns_header()
         self.truncated = self.damaged = False
+        self.streams = [Stream(self.channels, surround=self._surround())]
+        header = self._peek(-file.tell(), _HEADER_BYTES)
+        self.recorded_at = broadcast_date(header) or date_in_tags({"date": self._sound.date})
+        self.multiplexed = has_several_tracks(header)  # libsndfile reads only the first
 
     def chunks(self) -> Iterator[Block]:
         converter, seconds = Converter(self.sample_rate, self.channels), 0.0
@@ -75,6 +85,15 @@ class SoundfileDecoder:
 
     def close(self) -> None:
         self._sound.close()
+
+    def _surround(self) -> Surround | None:
+        """A WAV states its layout, and FLAC and Ogg have one for each number of channels."""
+        if self.channels not in (6, 7, 8):
+            return None
+        if self._sound.format == "OGG":
+            return Surround(1, self.channels - 1, doubtful=True)
+        stated = self._sound.format == "FLAC" or "(L, R, C, LFE" in self._sound.extra_info
+        return Surround(2, 3, doubtful=True) if stated else None
 
     def _parts(self) -> Iterator[None]:
         """Yield with the file open, and again with each further link of a chained Ogg."""

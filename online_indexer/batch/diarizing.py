@@ -1,7 +1,7 @@
 """From a finished recording to its log: the turns, and then the words. Every command and the server come here."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import lru_cache
 from pathlib import Path
@@ -9,11 +9,14 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from online_indexer.audio.file import AudioFile
-from online_indexer.batch.results import Places, source_digest
+from online_indexer.batch.digests import checksum
+from online_indexer.batch.file_names import named_after_files
+from online_indexer.batch.recording import Audio, AudioFiles
+from online_indexer.batch.recording import AudioInput as AudioInput
+from online_indexer.batch.results import Places
 from online_indexer.engine import Engine
-from online_indexer.events import End, Event, Transcript, Turn
-from online_indexer.offline import diarize_blocks
+from online_indexer.events import Edit, End, Event, Start, Transcript, Turn
+from online_indexer.offline import check_length, diarize_blocks
 from online_indexer.output.origin import start_event
 from online_indexer.output.timeline import Timeline
 from online_indexer.runtime.settings import Settings
@@ -28,16 +31,6 @@ TRUNCATED = "the audio stops before the end that its file states"
 DAMAGED = "parts of the audio are damaged, and any speech there is missed"
 
 Progress = Callable[[float], object]  # is told the share of the work that is done
-
-
-class AudioInput(NamedTuple):
-    """Where a recording's audio is, and which of it to hear."""
-
-    path: Path
-    channel: int | None = None
-
-    def open(self) -> AudioFile:
-        return AudioFile(self.path, self.channel)
 
 
 class Transcribed(NamedTuple):
@@ -55,21 +48,25 @@ def diarize_recording(
 ) -> list[Event]:
     """The whole log, with the words if there is a recogniser. Its `End` says if the audio is truncated or damaged."""
     began, share = datetime.now().astimezone(), DIARIZING_SHARE if recogniser else 1
+    if len(recording.paths) > 1 and settings.channel_mode == "auto":
+        settings = replace(settings, channel_mode="separate")
     with recording.open() as audio:
+        check_length(None if audio.duration_is_guess else audio.duration)
         blocks = _blocks(audio, audio.duration, lambda done: progress(share * done))
         (*said, end), _ = diarize_blocks(blocks, audio.sample_rate, engine, settings, library)
         assert isinstance(end, End)
+        if isinstance(audio, AudioFiles) and settings.channel_mode != "mix":
+            said = named_after_files(said, [file.path.stem for file in audio.files])
         facts = {
             "latency": None,
             "sample_rate": audio.sample_rate,
             "channels": audio.channels,
-            "channel": recording.channel,
             "source_kind": "file",
             "source_duration": audio.duration,
-            "source_digest": source_digest(recording.path),
+            **recording.facts(audio),
             "words": recogniser is not None,
         }
-        start = start_event(began, recording.path.name, settings, **facts)
+        start = start_event(began, " + ".join(path.name for path in recording.paths), settings, **facts)
         events = [start, *said, replace(end, cut_short=fault_of(audio))]
     if recogniser:
         words = transcribe_recording(
@@ -87,15 +84,17 @@ def transcribe_recording(
 
     with recording.open() as audio:
         blocks = _blocks(audio, timeline.duration, progress)
-        turns = _turns_heard(timeline, audio.channels, recording.channel)
+        turns = _turns_heard(timeline, audio.channels, recording.logged_channel)
         words = transcribe_blocks(blocks, audio.sample_rate, timeline, turns, recogniser)
         if recording.channel and any(turn.channel for turn in timeline.turns):
-            words = [replace(word, channel=recording.channel) for word in words]
+            words = [replace(word, channel=recording.logged_channel) for word in words]
         return Transcribed([Transcript(Path(recogniser.options.model).name), *words], fault_of(audio))
 
 
-def fault_of(audio: AudioFile) -> str | None:
+def fault_of(audio: Audio) -> str | None:
     """The cause for `End.cut_short`, once the audio has been read; None if it was whole."""
+    if isinstance(audio, AudioFiles):
+        return "; ".join(f"in {file.path.name}, {fault}" for file in audio.files if (fault := fault_of(file))) or None
     faults = [cause for found, cause in ((audio.truncated, TRUNCATED), (audio.damaged, DAMAGED)) if found]
     return "; ".join(faults) or None
 
@@ -110,7 +109,7 @@ def _turns_heard(timeline: Timeline, channels: int, chosen: int | None) -> list[
     return turns
 
 
-def _blocks(audio: AudioFile, duration: float | None, progress: Progress) -> Iterator[np.ndarray]:
+def _blocks(audio: Audio, duration: float | None, progress: Progress) -> Iterator[np.ndarray]:
     for second, block in enumerate(audio.blocks(seconds=1)):
         if duration:
             progress(min(second / duration, 1))
@@ -133,22 +132,31 @@ class Diarizing:
     words: WordOptions | None = None
     asr_threads: int = 1
     progress: Progress | None = None
+    date: Edit | None = None
+    checksums: dict[str, str] = field(default_factory=dict)  # of the user's model files, which workers may not have
 
     @property
     def options(self) -> dict[str, object]:
         """Those that change the turns, as the log's `start` has them."""
-        logged = start_event(datetime.now(), "", self.settings, channel=self.channel).settings
-        return {name: value for name, value in logged.items() if name != "latency"}
+        logged = start_event(datetime.now(), "", self.settings, channel=self.channel, latency=None).settings
+        return logged | {"channel_mode": self.settings.channel_mode}
 
     @property
     def recogniser(self) -> "Recogniser | None":
         return _recogniser(self.words, self.asr_threads) if self.words else None
 
     def __call__(self, places: Places, engine: Engine) -> Diarized:
-        path = places.audio if Path.cwd() == self.folder else self.folder / places.audio
-        recording, progress = AudioInput(path, self.channel), self.progress or (lambda share: None)
-        events = diarize_recording(recording, engine, self.settings, self.library, self.recogniser, progress)
-        return Diarized(places, events)
+        paths = [
+            path if Path.cwd() == self.folder else self.folder / path for path in places.together or [places.audio]
+        ]
+        recording = AudioInput(tuple(paths) if places.together else paths[0], self.channel)
+        progress = self.progress or (lambda share: None)
+        start, *events = diarize_recording(recording, engine, self.settings, self.library, self.recogniser, progress)
+        assert isinstance(start, Start)
+        if places.log and not places.together:  # so that a later run into the same folder sees what has changed
+            checksums = self.checksums | {"source": checksum(paths[0])}
+            start = replace(start, settings=start.settings | {"checksums": checksums})
+        return Diarized(places, [start, *events, *filter(None, [self.date])])
 
 
 @lru_cache(maxsize=1)

@@ -4,9 +4,14 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from online_indexer.audio.file import audio_files
+from online_indexer.audio.file import SUFFIXES, audio_files
 from online_indexer.runtime.errors import IndexerError
 from online_indexer.runtime.files import real_path
+
+_KNOWN_SUFFIXES = SUFFIXES | {
+    *(".jsonl", ".checkpoint", ".rttm", ".uem", ".json", ".srt", ".vtt", ".textgrid", ".eaf", ".csv", ".tsv"),
+    *(".txt", ".md", ".html", ".docx", ".pdf", ".xml", ".jpg", ".jpeg", ".png"),
+}
 
 
 def given_paths(given: Sequence[Path | str]) -> list[Path]:
@@ -18,6 +23,13 @@ def given_paths(given: Sequence[Path | str]) -> list[Path]:
 
 def recordings_under(folder: Path) -> list[Path]:
     return _once_each([path for root in _roots(folder) for path in audio_files(root)])
+
+
+def passed_over(folder: Path) -> list[Path]:
+    """The files that are not taken for recordings, but for hidden ones, and the text and pictures that go with some."""
+    paths = (path for root in _roots(folder) for path in root.rglob("*"))
+    visible = (path for path in paths if not any(part.startswith(".") for part in path.relative_to(folder).parts))
+    return _once_each([path for path in visible if path.suffix.lower() not in _KNOWN_SUFFIXES and path.is_file()])
 
 
 def files_under(folder: Path, suffix: str) -> list[Path]:

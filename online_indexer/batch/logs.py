@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import get_args
 
 from online_indexer.batch.folders import files_under
-from online_indexer.events import Event
+from online_indexer.events import Event, Start
 from online_indexer.runtime.files import MAX_LINE
 
 SUFFIX = ".jsonl"
@@ -21,6 +21,16 @@ def is_log(path: Path) -> bool:
 def logs_under(folder: Path) -> list[Path]:
     """One that cannot be read is listed too, so that opening it says why."""
     return [path for path in files_under(folder, SUFFIX) if not _is_foreign(_first_line(path))]
+
+
+def start_of(path: Path) -> Start | None:
+    """A log's first line, without reading the rest. None if there is no such log."""
+    try:
+        record = json.loads(_first_line(path))
+        start = Start(*(record[name] for name in ("format", "started_at", "source", "engine", "settings")))
+    except (ValueError, RecursionError, KeyError, TypeError):
+        return None
+    return start if isinstance(start.settings, dict) else None
 
 
 def _is_foreign(line: str) -> bool:

@@ -1,6 +1,6 @@
 """Whether a recording is the one that a log was made of, judged by its length and by where its sound is."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -8,7 +8,7 @@ import numpy as np
 from scipy.ndimage import uniform_filter1d
 from scipy.signal import butter, sosfilt
 
-from online_indexer.audio.file import AudioFile
+from online_indexer.batch.recording import Audio, AudioInput
 from online_indexer.frontend.routing import mixed
 from online_indexer.output.text import clock
 from online_indexer.output.timeline import Timeline
@@ -38,24 +38,35 @@ EDGE_FOUND_IN_OWN, EDGE_FOUND_IN_OTHER = 0.65, 0.15  # the share of a log's edge
 _Detector = Callable[[int, int], np.ndarray]  # which of the frames from one up to another are speech
 
 
-def check_recording(path: Path | str, timeline: Timeline, channel: int | None = None, force: bool = False) -> None:
-    """Raise `IndexerError`, with the cause, unless the recording fits the timeline.
+def checked_recording(
+    paths: Sequence[Path | str], timeline: Timeline, channel: int | None = None, force: bool = False
+) -> AudioInput:
+    """The files as the timeline's run heard them, or only one `channel` of that. Raises `IndexerError` unless they fit.
 
-    It may be longer, as a run can be stopped early. A timeline with hardly a pause can be judged only by its length.
-    With `force`, any recording fits.
+    The recording may be longer, as a run can be stopped early. A timeline with hardly a pause can be judged only by
+    its length. With `force`, any recording fits.
     """
-    if not force and (cause := mismatch(path, timeline, channel)):
-        raise IndexerError(f"{path} {cause}: give the recording that the log was made of, or insist with --force")
+    recording = AudioInput.of_log(timeline.start, [Path(path) for path in paths], channel)
+    if force:
+        return recording
+    if channel and recording.heard and channel not in recording.heard:
+        with recording.open():  # a channel that does not exist is refused as such
+            raise IndexerError(f"the log did not hear channel {channel}: leave out --channel, or insist with --force")
+    if cause := mismatch(recording._replace(channel=None) if recording.heard else recording, timeline):
+        raise IndexerError(
+            f"{recording.name} {cause}: give the recording that the log was made of, or insist with --force"
+        )
+    return recording
 
 
-def mismatch(path: Path | str, timeline: Timeline, channel: int | None = None) -> str | None:
+def mismatch(recording: AudioInput, timeline: Timeline) -> str | None:
     """Why the recording does not fit, as the rest of a sentence about it. None if it does."""
-    with AudioFile(path, channel) as audio:
+    with recording.open() as audio:
         levels = _levels(audio, timeline.duration + 2 * SAME_LENGTH_SECONDS)
-    return _mismatch(levels, Path(path).stem, audio.duration, timeline, partial(_detected_speech, path, channel))
+    return _mismatch(levels, recording.paths[0].stem, audio.duration, timeline, partial(_detected_speech, recording))
 
 
-def _levels(audio: AudioFile, seconds: float) -> np.ndarray:
+def _levels(audio: Audio, seconds: float) -> np.ndarray:
     """The level of the speech band in dB, for each 10 ms of about the first `seconds`; (frames,)."""
     band = butter(2, SPEECH_BAND_HZ, "bandpass", fs=RATE, output="sos")
     state, rest = np.zeros((len(band), 2)), np.zeros(0)
@@ -70,11 +81,11 @@ def _levels(audio: AudioFile, seconds: float) -> np.ndarray:
     return 10 * np.log10(np.concatenate(powers) + 1e-14)
 
 
-def _detected_speech(path: Path | str, channel: int | None, first: int, stop: int) -> np.ndarray:
+def _detected_speech(recording: AudioInput, first: int, stop: int) -> np.ndarray:
     from online_indexer.offline import diarize  # here, as most recordings fit without it
 
     parts, read = [], 0
-    with AudioFile(path, channel) as audio:
+    with recording.open() as audio:
         for block in mixed(audio.blocks(seconds=5), audio.sample_rate):
             parts.append(block[max(first * FRAME - read, 0) : stop * FRAME - read].copy())
             if (read := read + len(block)) >= stop * FRAME:

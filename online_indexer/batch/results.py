@@ -1,13 +1,15 @@
 """The logs and RTTMs of finished recordings: where each goes, whether it is there, and writing it whole."""
 
-import hashlib
 import os
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
+from online_indexer.batch.digests import checksum, source_digest
 from online_indexer.batch.folders import recordings_under
+from online_indexer.batch.logs import start_of
 from online_indexer.events import Event
 from online_indexer.output import exports
 from online_indexer.output.log import read_log, to_line
@@ -15,8 +17,7 @@ from online_indexer.output.timeline import Timeline
 from online_indexer.runtime import files
 from online_indexer.runtime.errors import IndexerError
 from online_indexer.runtime.files import real_path
-
-SAMPLED = 2**20  # bytes from the middle of a recording that its digest covers
+from online_indexer.runtime.settings import Settings, flag_of
 
 
 class Places(NamedTuple):
@@ -25,10 +26,15 @@ class Places(NamedTuple):
     audio: Path
     log: Path | None = None
     rttm: Path | None = None
+    together: tuple[Path, ...] = ()  # all of its files, from `audio` on, if each is a channel
 
     @classmethod
     def named(cls, audio: Path, stem: Path) -> Self:
         return cls(audio, Path(f"{stem}.jsonl"), Path(f"{stem}.rttm"))
+
+    @property
+    def name(self) -> str:
+        return " + ".join(map(str, self.together or [self.audio]))
 
     def check_free(self) -> None:
         """Raise now if a result could not be written, rather than after the work."""
@@ -37,19 +43,25 @@ class Places(NamedTuple):
         for path in filter(None, (self.log, self.rttm)):
             files.check_new(path)
 
-    def earlier(self, engine: str, options: Mapping[str, object]) -> Timeline | None:
+    def earlier(self, engine: str, options: Mapping[str, object], checksums: Mapping[str, str]) -> Timeline | None:
         """The log that these options made of this recording, if any. Another raises, as it may hold corrections."""
         if not (self.log and os.path.lexists(self.log)):
             return None
         timeline, remedy = read_log(self.log), "remove it and its RTTM, or choose another --out"
         if not (timeline.start and timeline.end):
             raise IndexerError(f"{self.log} is not a whole log: {remedy}")
-        if timeline.start.settings.get("source_digest") != source_digest(self.audio):
+        logged: dict[str, Any] = {"engine": timeline.start.engine, "channel_mode": Settings.channel_mode}
+        logged |= timeline.start.settings
+        stated = logged["checksums"] if isinstance(logged.get("checksums"), dict) else {}  # older logs have none
+        same_audio = logged.get("source_digest") == source_digest(self.audio) and logged.get("latency") is None
+        if not same_audio or ("source" in stated and stated["source"] != checksum(self.audio)):
             raise IndexerError(f"{self.log} was not made by diarize of {self.audio} as it is now: {remedy}")
-        logged = timeline.start.settings | {"engine": timeline.start.engine}
         for name, value in {"engine": engine, **options}.items():
             if logged.get(name) != value:
-                raise IndexerError(f"{self.log} was made with another choice of --{name.replace('_', '-')}: {remedy}")
+                raise IndexerError(f"{self.log} was made with another choice of {flag_of(name)}: {remedy}")
+        for name, value in checksums.items():
+            if stated.get(name, value) != value:
+                raise IndexerError(f"the file of {flag_of(name)} has changed since {self.log} was made: {remedy}")
         return timeline
 
     def write(self, events: Sequence[Event]) -> None:
@@ -67,7 +79,10 @@ class Places(NamedTuple):
 
 
 def places_in(out: Path, paths: Sequence[Path]) -> list[Places]:
-    """For files, and all recordings under folders, whose subfolders are kept. Each recording comes once."""
+    """For files, and all recordings under folders, whose subfolders are kept. Each recording comes once.
+
+    One that has a log keeps that log's name, whichever recordings have come or gone since.
+    """
     found: dict[Path, tuple[Path, Path]] = {}
     for path in paths:
         for audio in recordings_under(path) if path.is_dir() else [path]:
@@ -80,20 +95,26 @@ def places_in(out: Path, paths: Sequence[Path]) -> list[Places]:
         longer = {audio: path.relative_to(top) for audio, path in whole.items()}
         stems = {audio: name.with_suffix("") for audio, name in longer.items()}
         names |= longer if _clashes(stems) else stems
+    taken = set(names.values())
+    for audio, name in names.items():
+        if not os.path.lexists(f"{out / name}.jsonl") and (earlier := _earlier_name(out, audio, taken)):
+            names[audio] = earlier
+            taken.add(earlier)
     for first, second, *_ in _clashes(names):
         raise IndexerError(f"{first} and {second} would both be saved as {out / names[first]}.jsonl: rename one")
     return [Places.named(audio, out / name) for audio, name in names.items()]
 
 
-def source_digest(path: Path) -> str:
-    """Of a file's size and its middle: enough to tell recordings apart, and quick for any length."""
-    try:
-        with path.open("rb") as file:
-            size = file.seek(0, os.SEEK_END)
-            file.seek(max(size - SAMPLED, 0) // 2)
-            return hashlib.sha256(b"%d " % size + file.read(SAMPLED)).hexdigest()[:16]
-    except OSError as error:
-        raise IndexerError(f"cannot read {path} ({error.strerror}): check the path") from error
+def _earlier_name(out: Path, audio: Path, taken: Container[Path]) -> Path | None:
+    """The name of a recording's log from a run in which its name clashed with other recordings than now."""
+    whole = Path(os.path.abspath(audio))  # noqa: PTH100, as links keep their names
+    for folder in whole.parents:
+        for name in (whole.relative_to(folder).with_suffix(""), whole.relative_to(folder)):
+            if name not in taken and (start := start_of(Path(f"{out / name}.jsonl"))) and start.source == audio.name:
+                with suppress(IndexerError):  # it is reported when its turn comes
+                    if start.settings.get("source_digest") == source_digest(audio):
+                        return name
+    return None
 
 
 def _clashes(names: Mapping[Path, Path]) -> list[list[Path]]:

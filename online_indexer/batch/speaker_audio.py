@@ -2,16 +2,19 @@
 
 import os
 import re
+from collections import defaultdict
+from collections.abc import Sequence
 from contextlib import ExitStack
 from pathlib import Path
 
 import numpy as np
 import soundfile
 
-from online_indexer.audio.file import AudioFile
-from online_indexer.batch.matching import check_recording
+from online_indexer.batch.matching import checked_recording
+from online_indexer.batch.recording import Audio
 from online_indexer.output.names import one_line
 from online_indexer.output.timeline import Timeline
+from online_indexer.output.turns import main_channels
 from online_indexer.runtime.errors import IndexerError
 
 FADE_SECONDS = 0.02
@@ -19,14 +22,21 @@ FLAC_CHANNELS = 8  # the most that it holds
 LONGEST_STEM = 60  # characters, so that a name in any script fits in 255 bytes
 
 
-def write_tracks(timeline: Timeline, recording: Path | str, folder: Path | str, force: bool = False) -> dict[str, Path]:
-    """Write each speaker's track, and give its path by their label. Either all are written or none."""
+def write_tracks(
+    timeline: Timeline, recording: Path | str | Sequence[Path | str], folder: Path | str, force: bool = False
+) -> dict[str, Path]:
+    """Write each speaker's track, and give its path by their label. Either all are written or none.
+
+    If the turns are on separate channels of the recording, the tracks are mono, and hold each turn's own channel.
+    """
     if not timeline.turns:
         raise IndexerError("the log has no turns, so there are no tracks to write")
-    with AudioFile(recording) as audio, ExitStack() as undo:
-        container, suffix = ("FLAC", ".flac") if audio.channels <= FLAC_CHANNELS else ("RF64", ".wav")
+    given = [recording] if isinstance(recording, str | Path) else recording
+    with checked_recording(given, timeline, force=force).open() as audio, ExitStack() as undo:
+        separate = audio.channels > 1 and 0 < max(turn.channel or 0 for turn in timeline.turns) <= audio.channels
+        channels = 1 if separate else audio.channels
+        container, suffix = ("FLAC", ".flac") if channels <= FLAC_CHANNELS else ("RF64", ".wav")
         paths = {speaker: Path(folder, _stem(timeline, speaker) + suffix) for speaker in timeline.totals}
-        check_recording(recording, timeline, force=force)
         try:
             Path(folder).mkdir(mode=0o700, parents=True, exist_ok=True)
             with ExitStack() as files:
@@ -35,11 +45,11 @@ def write_tracks(timeline: Timeline, recording: Path | str, folder: Path | str, 
                     descriptor = os.open(path, os.O_RDWR | os.O_CREAT | os.O_EXCL | getattr(os, "O_BINARY", 0), 0o600)
                     undo.callback(path.unlink)
                     track = soundfile.SoundFile(
-                        descriptor, "w", audio.sample_rate, audio.channels, "PCM_24", format=container
+                        descriptor, "w", audio.sample_rate, channels, "PCM_24", format=container
                     )
                     tracks[speaker] = files.enter_context(track)
-                frames = _split(timeline, audio, tracks)
-            whole = all(len(soundfile.read(os.fsencode(path), start=frames - 1)[0]) == 1 for path in paths.values())
+                frames = _split(_spans(timeline, separate), audio, tracks)
+            whole = all(_reaches(path, frames) for path in paths.values())
         except FileExistsError as error:
             raise IndexerError(f"{error.filename} already exists: choose another folder, or remove it first") from None
         except OSError as error:
@@ -62,16 +72,37 @@ def gain(turns: np.ndarray, times: np.ndarray) -> np.ndarray:
     return (ramps[:, 0] - ramps[:, 1]).sum(axis=0).clip(0, 1)
 
 
-def _split(timeline: Timeline, audio: AudioFile, tracks: dict[str, soundfile.SoundFile]) -> int:
+def _spans(timeline: Timeline, separate: bool) -> dict[str, dict[int | None, np.ndarray]]:
+    """Each speaker's turns, (turns, 2), by the channel to take them from. None stands for all the channels."""
+    own = main_channels(timeline.turns)
+    spans: dict[str, dict[int | None, list[tuple[float, float]]]] = defaultdict(lambda: defaultdict(list))
+    for turn in timeline.turns:
+        channel = (turn.channel or own.get(turn.speaker)) if separate else None
+        spans[turn.speaker][channel].append((turn.start, turn.end))
+    return {who: {channel: np.array(turns) for channel, turns in each.items()} for who, each in spans.items()}
+
+
+def _split(spans: dict[str, dict[int | None, np.ndarray]], audio: Audio, tracks: dict[str, soundfile.SoundFile]) -> int:
     """Write the audio to every track under its speaker's gain, and give the number of frames."""
-    every, frames = timeline.turns, 0
-    turns = {who: np.array([(turn.start, turn.end) for turn in every if turn.speaker == who]) for who in tracks}
+    frames = 0
     for block in audio.blocks(1):
         times, samples = (frames + np.arange(len(block))) / audio.sample_rate, np.nan_to_num(block).clip(-1, 1)
         for speaker, track in tracks.items():
-            track.write(samples * gain(turns[speaker], times)[:, None])
+            own = np.zeros((len(block), track.channels))
+            for channel, turns in spans[speaker].items():
+                taken = samples[:, channel - 1 : channel] if channel else samples
+                if taken.shape[1] > track.channels:  # someone who has no channel of their own
+                    taken = taken.mean(axis=1, keepdims=True)
+                own += taken * gain(turns, times)[:, None]
+            track.write(own.clip(-1, 1))
         frames += len(block)
     return frames
+
+
+def _reaches(path: Path, frames: int) -> bool:
+    """Python opens the file, as libsndfile on Windows would take the bytes of its name in another encoding."""
+    with path.open("rb") as file:
+        return len(soundfile.read(file.fileno(), start=frames - 1, closefd=False)[0]) == 1
 
 
 def _stem(timeline: Timeline, speaker: str) -> str:

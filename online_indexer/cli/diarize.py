@@ -9,7 +9,7 @@ from typer import Argument, Exit, Option
 
 from online_indexer.cli.display import counted, progress_bar
 from online_indexer.cli.index import Jobs, Scheduler
-from online_indexer.cli.live import Rttm
+from online_indexer.cli.live import Mono, Rttm, mixing
 from online_indexer.cli.names import Names
 from online_indexer.cli.notes import note
 from online_indexer.cli.options import (
@@ -19,11 +19,14 @@ from online_indexer.cli.options import (
     with_offline_settings,
 )
 from online_indexer.cli.transcribe import AsrModel, Language, Transcribe, Vocabulary, word_options
-from online_indexer.events import End, Unrecognised
+from online_indexer.events import End, Start, Unrecognised
+from online_indexer.output import edits
 from online_indexer.output.names import UNKNOWN
+from online_indexer.output.origin import left_out
 from online_indexer.output.text import clock, printable
 from online_indexer.output.timeline import Timeline
 from online_indexer.runtime.errors import IndexerError
+from online_indexer.runtime.files import real_path
 from online_indexer.runtime.settings import Settings, refuse_classic
 from online_indexer.words import FILE_MODEL
 
@@ -36,7 +39,12 @@ _OUTPUTS = "Outputs (new files only)"
 
 @with_offline_settings
 def diarize(
-    paths: Annotated[list[str], Argument(metavar="PATH...", help="A recording; with --out, any files and folders.")],
+    paths: Annotated[
+        list[str],
+        Argument(
+            metavar="PATH...", help="A recording; with --together, its tracks; with --out, any files and folders."
+        ),
+    ],
     log: Annotated[
         Path | None, Option(metavar="FILE", help="Write the log, as JSON lines.", rich_help_panel=_OUTPUTS)
     ] = None,
@@ -47,7 +55,14 @@ def diarize(
     ] = None,
     jobs: Jobs = 1,
     scheduler: Scheduler = None,
+    together: Annotated[
+        bool, Option("--together", help="The files are the channels of one recording, such as a track per person.")
+    ] = False,
     channel: Channel = None,
+    mono: Mono = False,
+    date: Annotated[
+        str | None, Option(metavar="YYYY-MM-DD", help="When the meeting took place; by default, as the recording says.")
+    ] = None,
     transcribe: Transcribe = False,
     asr_model: AsrModel = None,
     language: Language = None,
@@ -59,6 +74,7 @@ def diarize(
 ) -> None:
     """Tell who speaks when in finished recordings, with the whole of each in view."""
     from online_indexer.batch.diarizing import Diarizing
+    from online_indexer.batch.digests import checksum
     from online_indexer.batch.folders import given_paths
     from online_indexer.batch.results import Places
 
@@ -67,15 +83,27 @@ def diarize(
     words = word_options(transcribe, asr_model, language, vocabulary, FILE_MODEL)
     if words and Path(words.model).is_dir():
         words = replace(words, model=str(Path(words.model).absolute()))
-    task = Diarizing(settings, Path.cwd(), channel, known and known.absolute(), words)
+    task = Diarizing(mixing(settings, mono), Path.cwd(), channel, known and known.absolute(), words)
+    if out and (together or date):
+        raise IndexerError(f"{'--together' if together else '--date'} is for one recording: use --log, and not --out")
+    own_files = {name: Path(path) for name, path in settings.files.items()}  # the engine reports one that is missing
+    task = replace(task, checksums={name: checksum(path) for name, path in own_files.items() if path.is_file()})
+    if date is not None:
+        task = replace(task, date=edits.date(date))
     if out and (log or rttm):
         raise IndexerError("--out names the logs and RTTMs itself: leave out --log and --rttm")
     if Path("-") in (log, rttm, out):
         raise IndexerError("an output needs a name: leave it out to have the turns on standard output")
     if out:
         _many(task, given, out, jobs, scheduler)
+    elif together:
+        if len(set(map(real_path, given))) < len(given):
+            raise IndexerError("a file is given twice: give each track once")
+        _one(task, Places(given[0], log, rttm, tuple(given)), scheduler)
     elif len(given) > 1 or given[0].is_dir():
-        raise IndexerError("several recordings need a folder for their results: add --out FOLDER")
+        raise IndexerError(
+            "several recordings need a folder for their results: add --out FOLDER, or --together for the tracks of one"
+        )
     else:
         _one(task, Places(given[0], log, rttm), scheduler)
 
@@ -93,7 +121,7 @@ def _one(task: "Diarizing", places: "Places", scheduler: str | None) -> None:
     if saved := [str(path) for path in (places.log, places.rttm) if path]:
         Console(highlight=False).print(summary(timeline, saved))
     elif not (timeline.turns or timeline.words):
-        note(f"{places.audio} holds no speech")
+        note(f"{places.name} holds no speech")
     else:
         print(*map(printable, _lines(timeline)), sep="\n")
         _note_unrecognised(result)
@@ -102,8 +130,12 @@ def _one(task: "Diarizing", places: "Places", scheduler: str | None) -> None:
 def _many(task: "Diarizing", paths: list[Path], out: Path, jobs: int, scheduler: str | None) -> None:
     from tempfile import TemporaryFile
 
+    from online_indexer.batch.folders import passed_over
     from online_indexer.batch.results import places_in
 
+    if others := [file for path in paths if path.is_dir() for file in passed_over(path)]:
+        more = f" and {counted(len(others) - 1, 'other file')}" if others[1:] else ""
+        note(f"passed over {others[0]}{more}, as no recording has such a suffix: name a file to have it tried")
     if not (everything := places_in(out, paths)):
         raise IndexerError("there is nothing to diarize: give recordings, or a folder that holds some")
     try:
@@ -114,7 +146,7 @@ def _many(task: "Diarizing", paths: list[Path], out: Path, jobs: int, scheduler:
     due, done, skipped, failed = [], 0, 0, 0
     for places in everything:
         try:
-            if earlier := places.earlier(task.settings.engine, task.options):
+            if earlier := places.earlier(task.settings.engine, task.options, task.checksums):
                 if task.words and not (earlier.words or (earlier.start and earlier.start.settings.get("words"))):
                     raise IndexerError(f"{places.log} has no words: add them with transcribe, or choose another --out")
                 places.complete(earlier)
@@ -162,9 +194,11 @@ def _written(result: "Diarized") -> "Diarized | IndexerError":
         result.places.write(result.events)
     except IndexerError as error:
         return error
+    for remark in left_out(next(event for event in result.events if isinstance(event, Start))):
+        note(f"{result.places.name}: {remark}")
     end = next(event for event in result.events if isinstance(event, End))
     if end.cut_short:
-        note(f"{result.places.audio} is cut short, and {clock(end.duration)} of it is diarized: {end.cut_short}")
+        note(f"{result.places.name} is cut short, and {clock(end.duration)} of it is diarized: {end.cut_short}")
     return result
 
 
@@ -172,7 +206,7 @@ def _note_unrecognised(result: "Diarized") -> None:
     from online_indexer.live.summary import unrecognised_remark
 
     if remark := unrecognised_remark([event for event in result.events if isinstance(event, Unrecognised)]):
-        note(f"{result.places.audio}: {remark}")
+        note(f"{result.places.name}: {remark}")
 
 
 def _lines(timeline: Timeline) -> Iterator[str]:

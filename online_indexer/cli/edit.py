@@ -10,11 +10,12 @@ from typer import Argument, BadParameter, Context, Option, Typer
 from online_indexer.cli.display import counted
 from online_indexer.events import Edit
 from online_indexer.output import edits
+from online_indexer.output.dates import written_out
 from online_indexer.output.log import editing
 from online_indexer.output.text import printable
 from online_indexer.output.timeline import Timeline
 
-edit = Typer(name="edit", subcommand_metavar="name|merge|assign|text|replace|undo ...")
+edit = Typer(name="edit", subcommand_metavar="name|merge|assign|text|replace|date|undo ...")
 
 
 def seconds(time: str) -> float:
@@ -86,6 +87,15 @@ def replace(
 
 
 @edit.command()
+def date(
+    context: Context,
+    when: Annotated[str, Argument(metavar="DATE", help='Such as 2026-03-02 or "2026-03-02 09:30"; "" for none.')],
+) -> None:
+    """Set the meeting's date, for the minutes and the report."""
+    _make(context.obj, lambda _: edits.date(when))
+
+
+@edit.command()
 def undo(context: Context) -> None:
     """Take back the last correction that still holds."""
     with editing(context.obj) as (timeline, append):
@@ -107,4 +117,5 @@ def _described(edit: Edit) -> str:
         "merge": f"{edit.speaker} is merged into {edit.into}",
         "assign": f"{stretch}, the speaker is {edit.into}",
         "text": f'{stretch}, the words{f" of {edit.speaker}" if edit.speaker else ""} are "{edit.text}"',
+        "date": f"The date is {written_out(edit.text or '') or 'unknown'}",
     }[edit.action]

@@ -33,7 +33,9 @@ def enroll(
     ] = None,
     start: From = None,
     end: To = None,
-    log: Annotated[Path | None, Option(metavar="FILE", help="The log of AUDIO, which is a meeting.")] = None,
+    log: Annotated[
+        Path | None, Option(metavar="FILE", help="The log of AUDIO, which is then a meeting or its tracks.")
+    ] = None,
     speaker: Annotated[
         str | None, Option(metavar="S2|NAME", help="Who in that log this person is. The log gains the name.")
     ] = None,
@@ -59,8 +61,9 @@ def enroll(
     own: ModelFiles,
 ) -> None:
     """Learn a voice, so that it is recognised and can be found. The speech is kept in the library."""
+    from online_indexer.batch.recording import AudioInput
     from online_indexer.library.library import Library
-    from online_indexer.library.speech import logged_spans, read_speech, stretch
+    from online_indexer.library.speech import logged_speech, read_speech, stretch
     from online_indexer.store.people import ADVISED, clean_name
 
     if recurring is None:
@@ -75,12 +78,11 @@ def enroll(
     if not audio and (log, speaker, start, end, recurring) == (None,) * 5:
         known.check()  # before anyone has to speak
         sources.append(_from_microphone(device, channel, ADVISED))
-    elif audio and len(audio) == 1 and log and speaker:
-        spans = logged_spans(log, speaker, audio[0], *stretch(start, end)[0], channel, force)
-        sources, logged = [read_speech(audio[0], spans, channel)], (log, speaker)
+    elif audio and log and speaker:
+        sources, logged = [logged_speech(log, speaker, audio, *stretch(start, end)[0], channel, force)], (log, speaker)
         log = speaker = None  # the speech is cut already
     elif audio and channel:
-        sources = [read_speech(path, stretch(start, end), channel) for path in audio]
+        sources = [read_speech(AudioInput(path, channel), stretch(start, end)) for path in audio]
     person, left_out = known.enroll(
         name, *sources, start=start, end=end, log=log, speaker=speaker, recurring=recurring, force=force
     )

@@ -70,6 +70,8 @@ def index(
         note(f"{path} is cut short: its first {seconds:.0f} s are indexed")
     for path in outcome.damaged:
         note(f"{path} is damaged in places: any speech there is missed")
+    for path, remarks in outcome.left_out.items():
+        note(f"{path}: {'; '.join(remarks)}")
     if wordless := [path for path, words in outcome.logs.items() if not words]:
         others = f" and {len(wordless) - 1:,} more" if wordless[1:] else ""
         note(f"there are no words to search in {wordless[0]}{others}: add them with `transcribe`, and index again")

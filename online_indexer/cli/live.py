@@ -2,12 +2,14 @@
 
 import math
 from contextlib import ExitStack, nullcontext
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
 from online_indexer.cli.names import Names
+from online_indexer.cli.notes import note
 from online_indexer.cli.options import Anonymous, Channel, Enroll, LibraryPath, with_live_settings
 from online_indexer.cli.transcribe import AsrModel, Language, Transcribe, Vocabulary, word_options
 from online_indexer.output.text import printable
@@ -36,7 +38,12 @@ Record = Annotated[Path | None, _output("--record", "Keep the audio, as .wav or 
 Checkpointed = Annotated[bool, Option("--checkpoint", help="Keep voiceprints beside the log, for --resume.")]
 Resume = Annotated[Path | None, Option("--resume", metavar="LOG", help="Go on with a run that had --checkpoint.")]
 Speed = Annotated[str | None, Option(metavar="N|max", help="Times real time: 1 for a file, max for standard input.")]
+Mono = Annotated[bool, Option("--mono", help="Mix all the channels, and tell the speakers apart by voice alone.")]
 Play = Annotated[bool, Option("--play", help="Play the sound in step with the labels.")]
+
+
+def mixing(settings: Settings, mono: bool) -> Settings:
+    return replace(settings, channel_mode="mix") if mono else settings
 
 
 @with_live_settings
@@ -57,7 +64,7 @@ def demo(
 
     names, to = Names(library, anonymous), Destinations(log, events, rttm)
     with AudioFile(bundled("demos/discussion.opus")) as audio:
-        _replay(audio, _pace(speed or "1", play), play, settings, names, to, None, "SYNTHETIC DEMO")
+        _replay(audio, _pace(speed or "1", play), play, settings, names, to, None, "SYNTHETIC DEMO", {})
 
 
 @with_live_settings
@@ -65,6 +72,7 @@ def listen(
     device: Annotated[str | None, Option(metavar="NAME|N", help="An input device, as devices lists it.")] = None,
     channels: Annotated[int | None, Option(metavar="N", min=1, help="Capture this many channels.")] = None,
     channel: Channel = None,
+    mono: Mono = False,
     retry: Annotated[float, Option(metavar="SECONDS", min=0, help="How long to try to reopen a lost device.")] = 600,
     log: Log = None,
     events: Events = None,
@@ -93,10 +101,14 @@ def listen(
         raise IndexerError("a checkpoint lies beside the log: add --log FILE")
     names, to = Names(library, anonymous, enroll), Destinations(resume or log, events, rttm, record)
     words = word_options(transcribe, asr_model, language, vocabulary, LIVE_MODEL)
+    settings = mixing(settings, mono)
     with Checkpoint(to.log) if to.log and (checkpoint or resume) else nullcontext() as kept:
         resumed = kept.restore(settings, names.known) if kept and resume else None
+        if resumed:
+            channel, channels = resumed.channel(channel), channels or resumed.captured_channels
         microphone = Microphone(device, channels, retry, channel, resumed.sample_rate if resumed else None)
-        _index(microphone, resumed.settings if resumed else settings, names, to, words, "LIVE", kept)
+        facts: dict[str, object] = {"channel": channel, "captured_channels": channels}
+        _index(microphone, resumed.settings if resumed else settings, names, to, words, "LIVE", facts, kept)
 
 
 @with_live_settings
@@ -110,6 +122,7 @@ def replay(
         str | None, Option(metavar="NAME", help="Of raw PCM: s16le (the default), f32le, mulaw or alaw.")
     ] = None,
     channel: Channel = None,
+    mono: Mono = False,
     log: Log = None,
     events: Events = None,
     rttm: Rttm = None,
@@ -126,21 +139,26 @@ def replay(
     """Treat a recording, or audio on standard input, as a live stream."""
     from online_indexer.audio.file import AudioFile
     from online_indexer.audio.pipe import AudioPipe
+    from online_indexer.batch.recording import AudioInput
     from online_indexer.live.outputs import STANDARD_STREAM, Destinations
 
     names, to = Names(library, anonymous, enroll), Destinations(log, events, rttm)
     words = word_options(transcribe, asr_model, language, vocabulary, LIVE_MODEL)
+    settings = mixing(settings, mono)
     if file == STANDARD_STREAM:
         pace = _pace(speed or ("1" if play else "max"), play)
         pipe = AudioPipe(rate=rate, channels=channels, encoding=encoding, channel=channel)
-        _replay(pipe, pace, play, settings, names, to, words, "STREAM")
+        _replay(pipe, pace, play, settings, names, to, words, "STREAM", {"channel": channel})
     elif (rate, channels, encoding) != (None, None, None):
         raise IndexerError(
             f"--rate, --channels and --encoding are for raw PCM on standard input: leave them out, or use - < {file}"
         )
     else:
+        pace = _pace(speed or "1", play)
         with AudioFile(file, channel) as audio:
-            _replay(audio, _pace(speed or "1", play), play, settings, names, to, words, "REPLAY")
+            for remark in audio.left_out:
+                note(f"{file}: {remark}")
+            _replay(audio, pace, play, settings, names, to, words, "REPLAY", AudioInput(file, channel).facts(audio))
 
 
 def devices() -> None:
@@ -173,13 +191,14 @@ def _replay(
     to: "Destinations",
     words: WordOptions | None,
     mode: str,
+    facts: dict[str, object],
 ) -> None:
     from online_indexer.audio.player import Player
     from online_indexer.audio.replay import Replay
 
     with ExitStack() as stack:
         player = stack.enter_context(Player(audio.sample_rate, audio.channels, settings.latency)) if play else None
-        _index(Replay(audio, speed, player), settings, names, to, words, mode)
+        _index(Replay(audio, speed, player), settings, names, to, words, mode, facts)
 
 
 def _index(
@@ -189,9 +208,10 @@ def _index(
     to: "Destinations",
     words: WordOptions | None,
     mode: str,
+    facts: dict[str, object],
     checkpoint: "Checkpoint | None" = None,
 ) -> None:
-    """The models load before any output is made or any microphone is opened."""
+    """The models load before any output is made or any microphone is opened. The log states the `facts`."""
     from online_indexer.indexer import Indexer
     from online_indexer.live.run import run
     from online_indexer.streaming import Stream
@@ -204,4 +224,4 @@ def _index(
             fresh = Indexer(sample_rate=source.sample_rate, library=names.known, **vars(settings))
             indexer = checkpoint.begin(fresh) if checkpoint else fresh
         with Stream(indexer, Recogniser(words) if words else None) as stream:
-            run(stream, source, to, mode, enrolment_buffer, checkpoint)
+            run(stream, source, to, mode, enrolment_buffer, checkpoint, facts)

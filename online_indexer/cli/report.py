@@ -21,9 +21,14 @@ if TYPE_CHECKING:
 def report(
     log: Annotated[Path, Argument(metavar="LOG", help="A file written by --log.")],
     out: Annotated[Path, Argument(metavar="OUT.html", help="A new file for the page.")],
+    more_audio: Annotated[list[Path] | None, Argument(metavar="", hidden=True)] = None,  # as in --audio A.wav B.wav
     audio: Annotated[
-        Path | None,
-        Option("--audio", metavar="FILE", help="Put this recording into the page, so that a click plays a turn."),
+        list[Path] | None,
+        Option(
+            "--audio",
+            metavar="FILE...",
+            help="Put the recording, or all the files of diarize --together, into the page, so that a click plays.",
+        ),
     ] = None,
     read_only: Annotated[
         bool, Option("--read-only", help="For passing on: the page holds only what it shows, and cannot be corrected.")
@@ -35,28 +40,29 @@ def report(
 
     if out.suffix.lower() not in (".html", ".htm"):
         raise IndexerError(f"a browser would not open {out}: end its name with .html")
-    timeline = read_log(log)
+    if more_audio and not audio:
+        raise IndexerError(f"{more_audio[0]} is one file too many: if it is the recording, put --audio before it")
+    paths, timeline = (audio or []) + (more_audio or []), read_log(log)
     content = None if read_only else log.read_bytes()
 
     def parts() -> Iterator[str]:  # so that a name that is taken is refused before the slow part
-        yield from page(timeline, log.stem, content, _encode(audio, timeline, force) if audio else None)
+        yield from page(timeline, log.stem, content, _encode(paths, timeline, force) if paths else None)
 
     files.write(out, parts())
     note_missing_end(log, timeline)
 
 
-def _encode(path: Path, timeline: Timeline, force: bool) -> "Soundtrack":
-    from online_indexer.audio.file import AudioFile
-    from online_indexer.batch.matching import check_recording, mismatch
+def _encode(paths: list[Path], timeline: Timeline, force: bool) -> "Soundtrack":
+    from online_indexer.batch.matching import checked_recording, mismatch
     from online_indexer.report.soundtrack import check_length, soundtrack
 
     check_length(timeline.duration)
     with progress_bar() as bar:
         task = bar.add_task("Packing the audio", total=timeline.duration)
-        check_recording(path, timeline, force=force)
-        doubt = mismatch(path, timeline) if force else None
-        with AudioFile(path) as audio:
+        recording = checked_recording(paths, timeline, force=force)
+        doubt = mismatch(recording, timeline) if force else None
+        with recording.open() as audio:
             encoded = soundtrack(audio, timeline.duration, lambda done: bar.update(task, completed=done))
     if doubt:
-        note(f"{path} {doubt}, and the page says so")
+        note(f"{recording.name} {doubt}, and the page says so")
     return encoded._replace(mismatch=doubt)

@@ -6,13 +6,13 @@ from typing import Annotated
 from typer import Argument
 
 from online_indexer.cli.notes import note_missing_end
-from online_indexer.cli.transcribe import Force
+from online_indexer.cli.transcribe import LOGGED_AUDIO, Force
 from online_indexer.output.text import printable
 
 
 def tracks(
     log: Annotated[Path, Argument(metavar="LOG", help="A file written by --log.")],
-    audio: Annotated[Path, Argument(metavar="AUDIO", help="The recording that the log was made of.")],
+    audio: Annotated[list[Path], Argument(metavar="AUDIO...", help=LOGGED_AUDIO)],
     folder: Annotated[Path, Argument(metavar="FOLDER", help="Where the tracks go; it is made if need be.")],
     force: Force = False,
 ) -> None:

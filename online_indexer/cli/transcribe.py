@@ -7,7 +7,6 @@ from typer import Argument, Option
 
 from online_indexer.cli.display import counted, progress_bar
 from online_indexer.cli.notes import note, note_missing_end
-from online_indexer.cli.options import Channel
 from online_indexer.events import Event, Transcript, Unrecognised, Word
 from online_indexer.output.log import append_to_log, read_log
 from online_indexer.output.text import clock, printable
@@ -15,8 +14,14 @@ from online_indexer.output.timeline import Timeline
 from online_indexer.runtime.errors import IndexerError
 from online_indexer.words import FILE_MODEL, LIVE_MODEL, WordOptions
 
+LOGGED_AUDIO = "The recording that the log was made of, or all the files of diarize --together."
+
 Transcribe = Annotated[bool, Option("--transcribe", help="Recognise the words too; needs the words extra.")]
 Force = Annotated[bool, Option("--force", help="Take the recording even if it does not seem to be the log's.")]
+LoggedChannel = Annotated[
+    int | None,
+    Option("--channel", metavar="N", min=1, help="Hear only this channel; by default, those that the log heard."),
+]
 AsrModel = Annotated[
     str | None,
     Option(
@@ -47,7 +52,7 @@ def word_options(
 
 def transcribe(
     log: Annotated[Path, Argument(metavar="LOG", help="A file written by --log. The words are added to it.")],
-    audio: Annotated[Path | None, Argument(metavar="[AUDIO]", help="The recording that the log was made of.")] = None,
+    audio: Annotated[list[Path] | None, Argument(metavar="[AUDIO]...", help=LOGGED_AUDIO)] = None,
     words: Annotated[
         Path | None,
         Option("--words", metavar="FILE", help="Take the words from a transcript: SRT, WebVTT or Whisper's JSON."),
@@ -55,12 +60,12 @@ def transcribe(
     asr_model: AsrModel = None,
     language: Language = None,
     vocabulary: Vocabulary = None,
-    channel: Channel = None,
+    channel: LoggedChannel = None,
     force: Force = False,
     replace: Annotated[bool, Option("--replace", help="Use these words in place of those that the log has.")] = False,
 ) -> None:
     """Add what was said to a log, from its recording or from a transcript."""
-    if (audio is None) == (words is None):
+    if bool(audio) == bool(words):
         raise IndexerError("give either the recording or --words FILE")
     if words and (asr_model or language or vocabulary or channel or force):
         raise IndexerError(
@@ -102,18 +107,20 @@ def _imported(path: Path, timeline: Timeline) -> list[Word]:
     return kept
 
 
-def _recognised(audio: Path, timeline: Timeline, options: WordOptions, channel: int | None, force: bool) -> list[Event]:
-    from online_indexer.batch.diarizing import AudioInput, transcribe_recording
-    from online_indexer.batch.matching import check_recording
+def _recognised(
+    audio: list[Path], timeline: Timeline, options: WordOptions, channel: int | None, force: bool
+) -> list[Event]:
+    from online_indexer.batch.diarizing import transcribe_recording
+    from online_indexer.batch.matching import checked_recording
     from online_indexer.words.recogniser import Recogniser
 
-    check_recording(audio, timeline, channel, force)
+    recording = checked_recording(audio, timeline, channel, force)
     with progress_bar() as bar:
         task = bar.add_task("Transcribing", total=1)
-        recording, recogniser = AudioInput(audio, channel), Recogniser(options, threads=0)
+        recogniser = Recogniser(options, threads=0)
         events, cut_short = transcribe_recording(
             recording, timeline, recogniser, lambda share: bar.update(task, completed=share)
         )
     if cut_short:
-        note(f"{audio} is cut short: {cut_short}")
+        note(f"{recording.name} is cut short: {cut_short}")
     return events

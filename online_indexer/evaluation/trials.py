@@ -7,6 +7,7 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 from online_indexer.audio.file import AudioFile
+from online_indexer.batch.diarizing import fault_of
 from online_indexer.engine import Engine
 from online_indexer.evaluation.corpus import Recording
 from online_indexer.evaluation.score import Speech
@@ -48,6 +49,7 @@ class CachedRecording:
             for block in audio.blocks():
                 pipeline.push(block)
         pipeline.flush()
+        self.fault = fault_of(audio)  # why some of the audio could not be read
         self._observations, self._seconds = pipeline.tracker.observations, pipeline.router.time
         end = to_frames(self._seconds)
         self._scored = np.full(max([end, *(to_frames(span.end) for span in recording.reference)]), not recording.uem)

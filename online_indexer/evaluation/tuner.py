@@ -46,7 +46,7 @@ def tune(
 ) -> Tuned:
     corpora = np.array(_corpora(recordings))
     names = list(dict.fromkeys(corpora.tolist()))
-    cached = [CachedRecording(each, engine, latency) for each in progress(recordings, "Listening", len(recordings))]
+    cached = [_whole(each, engine, latency) for each in progress(recordings, "Listening", len(recordings))]
 
     def tried(tunings: Iterable[Sequence[Tuning]], description: str) -> np.ndarray:
         work: Iterator = Parallel(jobs, return_as="generator")(map(delayed(outcomes), cached, tunings))
@@ -67,6 +67,14 @@ def tune(
     before, left_out = ({name: checked[corpora == name, side].sum(axis=0) for name in names} for side in (0, 1))
     improved = bool(np.diff(_losses(checked, corpora)) < 0)
     return Tuned(chosen(np.ones(len(cached), bool)) if improved else engine.tuning, improved, before, left_out)
+
+
+def _whole(recording: Recording, engine: Engine, latency: float) -> CachedRecording:
+    """Labelled speech that cannot be heard would count as the engine's error, and bend the tuning."""
+    cached = CachedRecording(recording, engine, latency)
+    if cached.fault:
+        raise IndexerError(f"cannot tune on {recording.audio}, as {cached.fault}: replace it, or move it away")
+    return cached
 
 
 def _corpora(recordings: Sequence[Recording]) -> list[str]:

@@ -6,14 +6,17 @@ from dataclasses import astuple, dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from online_indexer.batch.diarizing import AudioInput, Diarizing, diarize_recording
+from online_indexer.batch.diarizing import Diarizing, diarize_recording
+from online_indexer.batch.recording import AudioInput
 from online_indexer.batch.results import Places
 from online_indexer.engine import Engine
 from online_indexer.frontend.networks import bundled_networks
 from online_indexer.frontend.routing import mixed
+from online_indexer.library.channels import with_channel
 from online_indexer.library.speakers import speakers_of
 from online_indexer.output.log import read_log
 from online_indexer.output.names import one_line
+from online_indexer.output.origin import left_out
 from online_indexer.output.timeline import Timeline
 from online_indexer.output.transcript import paragraphs, sentences, spoken_words
 from online_indexer.runtime.errors import IndexerError
@@ -26,6 +29,7 @@ from online_indexer.words import WordOptions
 class IndexedRecording(NamedTuple):
     stored: Index
     cut_short: str | None  # why some of the audio could not be read
+    left_out: list[str]  # the audio streams or channels that were, and why
 
 
 class IndexedWords(NamedTuple):
@@ -47,17 +51,17 @@ def calibration_fingerprint(engine: Engine) -> str:
     return engine.voices.calibration.fingerprint if engine.voices.calibration else ""
 
 
-def index_recording(path: Path, engine: Engine) -> IndexedRecording:
+def index_recording(recording: AudioInput, engine: Engine) -> IndexedRecording:
     """Two passes: one says who speaks when, and then each speaker is heard as a whole."""
-    voices, recording = engine.voices, AudioInput(path)
-    stamp = Stamp.of(path, stamp_fingerprint(engine))
+    voices, (path,) = engine.voices, recording.paths
+    stamp = Stamp.of(path, with_channel(stamp_fingerprint(engine), recording.channel))
     timeline = Timeline(diarize_recording(recording, engine, engine.settings))
-    with recording.open() as audio:
+    with AudioInput.of_log(timeline.start, [path]).open() as audio:
         voiced = speakers_of(voices, timeline.turns, mixed(audio.blocks(1), audio.sample_rate))
         speakers = [IndexedSpeaker.of(voices, *each) for each in voiced]
     origin = calibration_fingerprint(engine), _digest(timeline)
     index = Index(path, engine.name, stamp, timeline.duration, speakers, *origin)
-    return IndexedRecording(index, timeline.end.cut_short if timeline.end else None)
+    return IndexedRecording(index, timeline.end.cut_short if timeline.end else None, left_out(timeline.start))
 
 
 def index_log(path: Path) -> IndexedWords | IndexerError:
@@ -80,12 +84,13 @@ class Transcribing:
         """What makes its words stale."""
         return hashlib.sha256(ascii(astuple(self.options)).encode()).hexdigest()[:16]
 
-    def diarizing(self, engine: Engine) -> Diarizing:
-        return Diarizing(engine.settings, Path.cwd(), words=self.options, asr_threads=self.threads)
+    def diarizing(self, engine: Engine, channel: int | None = None) -> Diarizing:
+        return Diarizing(engine.settings, Path.cwd(), channel, words=self.options, asr_threads=self.threads)
 
-    def __call__(self, path: Path, engine: Engine) -> IndexedWords:
-        stamp = Stamp.of(path, self.fingerprint)
-        return words_of(Timeline(self.diarizing(engine)(Places(path), engine).events), path, stamp)
+    def __call__(self, recording: AudioInput, engine: Engine) -> IndexedWords:
+        (path,), channel = recording.paths, recording.channel
+        stamp = Stamp.of(path, with_channel(self.fingerprint, channel))
+        return words_of(Timeline(self.diarizing(engine, channel)(Places(path), engine).events), path, stamp)
 
 
 def words_of(timeline: Timeline, path: Path, stamp: Stamp) -> IndexedWords:

@@ -8,14 +8,16 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from online_indexer.batch.folders import given_paths
+from online_indexer.batch.recording import AudioInput
 from online_indexer.embedding.voice_model import VoiceModel
 from online_indexer.embedding.voiceprints import Statistics, together, voiceprint
 from online_indexer.engine import Engine, load_voices
 from online_indexer.library import finding, searching
+from online_indexer.library.channels import channel_in
 from online_indexer.library.finding import Findings, why_left_out
 from online_indexer.library.recurring import Recurring, appearances_of, recurring, speaker_with_id, spoken_alone
 from online_indexer.library.scoring import DEFAULT, scorer
-from online_indexer.library.speech import Audio, logged_spans, longest, read_speech, speech_of, stretch, utterance_of
+from online_indexer.library.speech import Audio, logged_speech, longest, read_speech, speech_of, stretch, utterance_of
 from online_indexer.library.transcripts import name_speakers
 from online_indexer.pipeline.clips import clip_statistics
 from online_indexer.roster.known_voices import Identification, KnownVoices
@@ -101,13 +103,14 @@ class Library:
             return self._enrol_recurring(name, recurring, force)
         if (log is None) != (speaker is None):
             raise IndexerError("--log and --speaker go together, as in --log meeting.jsonl --speaker S2")
-        if len(audio) != 1 and (log, start, end) != (None, None, None):
+        if (log and not audio) or (not log and len(audio) != 1 and (start, end) != (None, None)):
             raise IndexerError("--start, --end and --log describe one recording: give exactly one AUDIO")
-        if log is not None and speaker is not None:
-            if not isinstance(audio[0], str | Path):
-                raise IndexerError("a log goes with a file: give the path of the recording that it was made of")
-            spans = logged_spans(log, speaker, audio[0], *spans[0], force=force)
-        recordings = [(_title(each), speech_of(each, sample_rate, spans)) for each in audio]
+        if log is None or speaker is None:
+            recordings = [(_title(each), speech_of(each, sample_rate, spans)) for each in audio]
+        elif len(paths := [each for each in audio if isinstance(each, str | Path)]) == len(audio):
+            recordings = [(" + ".join(map(str, paths)), logged_speech(log, speaker, paths, *spans[0], force=force))]
+        else:
+            raise IndexerError("a log goes with a file: give the path of the recording that it was made of")
         settings = self._enrolling()
         voices = self._voices(settings)
         if not force:
@@ -259,7 +262,9 @@ class Library:
             )
         with IndexedSpeakers.reading(self.path, engine, voices) as indexed:
             spans = [longest(spoken_alone(indexed, each), RECURRING_SECONDS) for each in sources]
-        clips = [read_speech(Path(each.recording), own) for each, own in zip(sources, spans, strict=True)]
+        channels = {entry.path: channel_in(entry.stamp) for entry in self.recordings() if entry.engine == engine}
+        heard_as = [AudioInput(Path(each.recording), channels.get(Path(each.recording))) for each in sources]
+        clips = list(map(read_speech, heard_as, spans))
         if not force and (known := self._known(name, voices)):
             heard = together(clip_statistics(voices, clip.samples) for clip in clips)
             if is_someone_else(voices, heard, together(known)):

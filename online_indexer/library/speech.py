@@ -7,10 +7,12 @@ from pathlib import Path
 import numpy as np
 
 from online_indexer.audio.file import AudioFile
+from online_indexer.batch.recording import AudioInput
 from online_indexer.events import Turn
 from online_indexer.frontend.routing import mixed
 from online_indexer.output.log import read_log
 from online_indexer.output.names import resolve_speaker
+from online_indexer.output.turns import main_channels
 from online_indexer.pipeline.clips import Speech, sole_speakers
 from online_indexer.runtime.clock import FRAME, RATE, to_frames, to_seconds
 from online_indexer.runtime.errors import IndexerError
@@ -61,23 +63,30 @@ def utterance_of(audio: Audio, sample_rate: int) -> np.ndarray:
         return excerpt(mixed(file.blocks(), file.sample_rate), [(0, MOST)])
 
 
-def logged_spans(
+def logged_speech(
     log: Path | str,
     speaker: str,
-    recording: Path | str,
+    paths: Sequence[Path | str],
     start: float,
     end: float,
     channel: int | None = None,
     force: bool = False,
-) -> Spans:
-    """Where a log's speaker, by label or name, talks alone from `start` to `end`. Another's recording is refused."""
-    from online_indexer.batch.matching import check_recording  # scipy.signal is slow to import
+) -> Speech:
+    """What a log's speaker, by label or name, says alone from `start` to `end`. Another's recording is refused.
+
+    It is taken from the speaker's own channel if they have one, and otherwise from all that the log heard.
+    """
+    from online_indexer.batch.matching import checked_recording  # scipy.signal is slow to import
 
     timeline = read_log(log)
     label = resolve_speaker(timeline, speaker)
-    check_recording(recording, timeline, channel, force)
-    spans = alone(timeline.turns, label)
-    return [(max(first, start), min(last, end)) for first, last in spans if first < end and last > start]
+    own = main_channels(timeline.turns).get(label)
+    recording = checked_recording(paths, timeline, channel, force).only(own)
+    turns = timeline.turns
+    if own and recording.heard:  # on another channel than the one that is read, the speaker is not heard
+        turns = [turn for turn in turns if turn.speaker != label or turn.channel in (None, recording.logged_channel)]
+    spans = [(max(first, start), min(last, end)) for first, last in alone(turns, label) if first < end and last > start]
+    return read_speech(recording, spans)
 
 
 def longest(spans: Spans, seconds: float) -> Spans:
@@ -90,12 +99,12 @@ def longest(spans: Spans, seconds: float) -> Spans:
     return sorted(taken)
 
 
-def read_speech(path: Path, spans: Spans = ((0, math.inf),), channel: int | None = None) -> Speech:
+def read_speech(recording: Path | AudioInput, spans: Spans = ((0, math.inf),)) -> Speech:
     """The speech within the given stretches of a recording, which are in order."""
-    with AudioFile(path, channel) as audio:
+    with (recording if isinstance(recording, AudioInput) else AudioInput(recording)).open() as audio:
         if spans and audio.duration is not None and spans[-1][0] >= audio.duration > 0:
             raise IndexerError(
-                f"{path} ends at {audio.duration:.1f} s, before the speech that is wanted at {spans[-1][0]:g} s: "
+                f"{audio.name} ends at {audio.duration:.1f} s, before the speech that is wanted at {spans[-1][0]:g} s: "
                 "check the recording and the times"
             )
         return speech_in(excerpt(mixed(audio.blocks(), audio.sample_rate), spans))

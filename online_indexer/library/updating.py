@@ -10,8 +10,10 @@ from joblib import Parallel, delayed
 from online_indexer.batch.diarizing import DAMAGED, TRUNCATED
 from online_indexer.batch.folders import recordings_under
 from online_indexer.batch.logs import is_log, logs_under
+from online_indexer.batch.recording import AudioInput
 from online_indexer.batch.workers import attempts, in_this_process
 from online_indexer.engine import Engine
+from online_indexer.library.channels import LoggedChannels, with_channel
 from online_indexer.library.indexing import (
     Transcribing,
     calibration_fingerprint,
@@ -38,6 +40,7 @@ class Indexed(NamedTuple):
     damaged: list[Path]  # those of which parts could not be decoded
     logs: dict[Path, int]  # those that are logs, with their numbers of words
     transcribed: list[Path]
+    left_out: dict[Path, list[str]]  # of the indexed, those with audio that was not heard: which, and why
 
 
 class Update:
@@ -50,18 +53,22 @@ class Update:
         progress: Callable[[Indexed, int], object] | None,
     ) -> None:
         """Without `paths`, it takes all that was indexed before."""
-        self.outcome = Indexed([], [], [], {}, [], {}, [])
+        self.outcome = Indexed([], [], [], {}, [], {}, [], {})
         self._library, self._archive, self._transcripts = library, Archive(library), Transcripts(library)
         self._jobs, self._scheduler, self._progress, self._due = jobs, scheduler, progress, 0
         self._entries = self._archive.listed() if library.exists() else []
         self._stamps = {each.path: each.stamp for each in self._transcripts.listed()} if library.exists() else {}
+        indexed_logs = [path for path, stamp in self._stamps.items() if not stamp.fingerprint]
         if paths:
             self.recordings, self.logs = _files_in(paths)
         else:
             self.recordings = list(dict.fromkeys(entry.path for entry in self._entries))
-            self.logs = [path for path, stamp in self._stamps.items() if not stamp.fingerprint]
+            self.logs = indexed_logs
         if not (self.recordings or self.logs):
             raise IndexerError("there is nothing to index: give recordings or logs, or a folder that holds some")
+        logged = LoggedChannels([*self.logs, *indexed_logs], self.recordings, self._entries)
+        self.recordings = list(dict.fromkeys([*self.recordings, *logged.outdated()]))
+        self._channels = {path: logged.of(path) for path in self.recordings}
 
     def run(self, engine: Engine | None, words: WordOptions | None) -> None:
         """`engine` may be None if there are no recordings. With `words`, those that have none yet are transcribed."""
@@ -92,14 +99,21 @@ class Update:
             self.outcome.logs[transcript.path] = transcript.words
 
     def _index_recordings(self, recordings: list[Path], engine: Engine) -> None:
-        results = attempts(index_recording, recordings, engine, self._jobs, self._scheduler)
-        for index, cut_short in self._succeeded(results):
+        results = attempts(index_recording, self._inputs(recordings), engine, self._jobs, self._scheduler)
+        for index, cut_short, left_out in self._succeeded(results):
             self._archive.add(index)
             self.outcome.indexed.append(index.path)
             if TRUNCATED in (cut_short or ""):
                 self.outcome.truncated[index.path] = index.duration
             if DAMAGED in (cut_short or ""):
                 self.outcome.damaged.append(index.path)
+            if channel := self._channels[index.path]:
+                left_out = [f"only channel {channel} is indexed, as its log heard no other"]
+            if left_out:
+                self.outcome.left_out[index.path] = left_out
+
+    def _inputs(self, recordings: list[Path]) -> list[AudioInput]:
+        return [AudioInput(path, self._channels[path]) for path in recordings]
 
     def _transcribe(self, task: Transcribing, engine: Engine) -> None:
         """A recording whose log has words needs none, and one that could not be indexed has been reported."""
@@ -108,10 +122,11 @@ class Update:
         due = [
             path
             for path in self.recordings
-            if path in readable and path not in logged and not _is_fresh(path, self._stamps.get(path), task.fingerprint)
+            if path in readable and path not in logged and not self._is_fresh(path, self._stamps, task.fingerprint)
         ]
         self._due += len(due)
-        for transcript, speakers in self._succeeded(attempts(task, due, engine, self._jobs, self._scheduler)):
+        results = attempts(task, self._inputs(due), engine, self._jobs, self._scheduler)
+        for transcript, speakers in self._succeeded(results):
             self._transcripts.add((transcript, speakers))
             self.outcome.transcribed.append(transcript.path)
 
@@ -124,8 +139,15 @@ class Update:
     def _changed(self, paths: list[Path], stamps: dict[Path, Stamp], fingerprint: str) -> list[Path]:
         changed: list[Path] = []
         for path in paths:
-            (self.outcome.unchanged if _is_fresh(path, stamps.get(path), fingerprint) else changed).append(path)
+            (self.outcome.unchanged if self._is_fresh(path, stamps, fingerprint) else changed).append(path)
         return changed
+
+    def _is_fresh(self, path: Path, stamps: dict[Path, Stamp], fingerprint: str) -> bool:
+        with suppress(IndexerError):  # a file that is gone is reported along with the other failures
+            return path in stamps and stamps[path] == Stamp.of(
+                path, with_channel(fingerprint, self._channels.get(path))
+            )
+        return False
 
     def _succeeded(self, results: Iterable[_Result | IndexerError]) -> Iterator[_Result]:
         """It notes the failures, and reports progress once each result has been dealt with."""
@@ -148,9 +170,3 @@ def _files_in(paths: Sequence[Path]) -> tuple[list[Path], list[Path]]:
         else:
             (logs if is_log(path) else recordings).append(path)
     return list(dict.fromkeys(map(real_path, recordings))), list(dict.fromkeys(map(real_path, logs)))
-
-
-def _is_fresh(path: Path, stamp: Stamp | None, fingerprint: str) -> bool:
-    with suppress(IndexerError):  # a file that is gone is reported along with the other failures
-        return stamp is not None and stamp == Stamp.of(path, fingerprint)
-    return False

@@ -20,7 +20,7 @@ from online_indexer.pipeline.snapshot import IncompatibleSnapshot
 from online_indexer.runtime import files
 from online_indexer.runtime.clock import RATE
 from online_indexer.runtime.errors import IndexerError
-from online_indexer.runtime.settings import MODEL_FILES, Settings
+from online_indexer.runtime.settings import MODEL_FILES, Settings, flag_of
 
 CHECKPOINT_FORMAT = 1
 INTERVAL_SECONDS = 5.0
@@ -65,7 +65,7 @@ class Checkpoint:
         settings = self._settings(header, logged.start)
         for name, value in {"engine": given.engine, **given.stream_options}.items():
             if value not in (getattr(Settings, name), getattr(settings, name)):
-                raise IndexerError(f"a resumed run keeps its settings: leave out --{name.replace('_', '-')}")
+                raise IndexerError(f"a resumed run keeps its settings: leave out {flag_of(name)}")
         engine = Engine(settings.engine, **settings.files | given.files)
         library = None if engine.classic else library  # that engine recognises nobody
         try:

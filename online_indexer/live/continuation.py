@@ -9,6 +9,7 @@ import numpy as np
 from online_indexer.events import INTERRUPTED, End, Event, Gap, Label, Speaker, Status, Turn
 from online_indexer.indexer import Indexer
 from online_indexer.output.names import next_label
+from online_indexer.output.origin import logged_channel
 from online_indexer.output.timeline import Timeline
 from online_indexer.runtime.errors import IndexerError
 
@@ -39,6 +40,21 @@ class Continuation:
         self._last_id = max(self._old, default=0)
         self._since = max((turn.end for turn in machine.turns), default=0.0)
         self._taken = {*machine.totals, *(edit.into for edit in logged.edits if edit.into)}
+
+    def channel(self, given: int | None) -> int | None:
+        """The run's own choice of channel. A log of an earlier release states none, and takes the `given` one."""
+        stated = self.logged.start.settings if self.logged.start else {}
+        if "channel" not in stated:
+            return given
+        if given not in (None, chosen := logged_channel(stated)):
+            raise IndexerError("a resumed run keeps its settings: leave out --channel")
+        return chosen
+
+    @property
+    def captured_channels(self) -> int | None:
+        """The run's `--channels`."""
+        count = self.logged.start.settings.get("captured_channels") if self.logged.start else None
+        return count if type(count) is int and count > 0 else None
 
     def resume(self, time: float) -> list[Event]:
         """Go on at `time`, or as soon after it as the log allows. The first event is the gap that reopens the log."""

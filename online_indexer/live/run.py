@@ -1,6 +1,7 @@
 """Sets a session up for whoever is watching, and reports how it went."""
 
 import sys
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import TextIO
@@ -32,6 +33,7 @@ def run(
     mode: str,
     enrolment_buffer: EnrolmentBuffer | None = None,
     checkpoint: Checkpoint | None = None,
+    facts: Mapping[str, object] | None = None,
 ) -> None:
     """Index a source until it ends or is stopped: under the dashboard on a terminal, with plain lines off one."""
     piping_events = to.events == STANDARD_STREAM
@@ -52,7 +54,7 @@ def run(
 
     with stopping_on_signals(source):
         with Outputs(to, source, plain, state.timeline.start) as outputs, muted_stderr():
-            session = Session(stream, source, outputs, state, warn, enrolment_buffer, checkpoint)
+            session = Session(stream, source, outputs, state, warn, enrolment_buffer, checkpoint, facts)
             failure = _run_on_dashboard(session, state, console) if on_dashboard else session.run()
         with suppress(OSError), screen:
             with console.capture() as text:

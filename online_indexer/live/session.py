@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import closing
 from datetime import datetime, timedelta
 from typing import Protocol
@@ -43,7 +43,7 @@ class RunState(Protocol):
 class Session:
     """Drives the indexer from a source. However the audio ends, the last turn is closed and the outputs completed.
 
-    `warn` is told once of each thing that goes wrong.
+    `warn` is told once of each thing that goes wrong. The log's `start` states the `facts` about what is heard.
     """
 
     def __init__(
@@ -55,11 +55,13 @@ class Session:
         warn: Callable[[str], None],
         enrolment_buffer: EnrolmentBuffer | None = None,
         checkpoint: Checkpoint | None = None,
+        facts: Mapping[str, object] | None = None,
     ) -> None:
         self.stream, self.indexer, self.source, self.state = stream, stream.indexer, source, state
         self._outputs, self._warn, self._enrolment_buffer = outputs, warn, enrolment_buffer
         self._words, self._checkpoint = WordWatch(stream) if stream.transcriber else None, checkpoint
         self._resumed = checkpoint.resumed if checkpoint else None
+        self._facts = facts or {}
         self._begun = self._unsaved = False
         self._meter = LevelMeter(source.sample_rate)
         self._frames = 0
@@ -132,7 +134,7 @@ class Session:
             source = self.source
             now = datetime.now().astimezone() - timedelta(seconds=source.backlog)
             facts = {"channels": source.channels, "source_kind": source.kind, "source_duration": source.duration}
-            self.publish([self.stream.start(source.name, now, **facts)])
+            self.publish([self.stream.start(source.name, now, **facts, **self._facts)])
 
     def _elapsed(self) -> float:
         """Seconds since the log's first sample, by the clock."""

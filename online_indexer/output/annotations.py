@@ -11,6 +11,7 @@ from typing import NamedTuple
 from praatio.utilities.textgrid_io import getTextgridAsStr
 from pympi import Elan
 
+from online_indexer.output.dates import meeting_date
 from online_indexer.output.names import called, distinct_names, one_line
 from online_indexer.output.timeline import Timeline
 from online_indexer.output.transcript import text_of
@@ -106,7 +107,8 @@ def _milliseconds(seconds: float) -> int:
 
 
 def _date(timeline: Timeline) -> str:
-    """The format requires one. The log's own keeps two exports of one log the same."""
+    """The format requires one. One from the log keeps two exports of one log the same."""
     with suppress(ValueError):
-        return datetime.fromisoformat(timeline.start.started_at if timeline.start else "").isoformat(timespec="seconds")
+        stated = meeting_date(timeline) or (timeline.start.started_at if timeline.start else "")
+        return datetime.fromisoformat(stated).isoformat(timespec="seconds")
     return datetime.fromtimestamp(0, UTC).isoformat()

@@ -7,6 +7,7 @@ import dataclasses
 from collections.abc import Sequence
 
 from online_indexer.events import Edit
+from online_indexer.output.dates import checked_date
 from online_indexer.output.names import UNKNOWN, matching_speakers, next_label, one_line, resolve_speaker
 from online_indexer.output.phrases import replacements
 from online_indexer.output.text import clock
@@ -87,6 +88,11 @@ def replace(timeline: Timeline, old: str, new: str, match_case: bool = False) ->
     wording = Wording(words)
     made = [_retyping(wording, each.words, each.text) for each in found]
     return [made[0], *(dataclasses.replace(edit, continues=True) for edit in made[1:])], sum(e.times for e in found)
+
+
+def date(when: str) -> Edit:
+    """Set the meeting's date, such as 2026-03-02 or 2026-03-02 09:30. With an empty one, none is given."""
+    return Edit("date", text=checked_date(when))
 
 
 def undo(timeline: Timeline) -> Edit:

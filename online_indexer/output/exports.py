@@ -7,6 +7,7 @@ import re
 from collections import Counter
 
 from online_indexer.output.names import called, distinct_names, one_line
+from online_indexer.output.origin import left_out
 from online_indexer.output.subtitles import srt as srt
 from online_indexer.output.subtitles import vtt as vtt
 from online_indexer.output.subtitles import whole_words
@@ -35,10 +36,12 @@ def rttm(timeline: Timeline, recording_name: str) -> str:
 def csv(timeline: Timeline) -> str:
     """A row per turn, for spreadsheets. If the log has words, each row has its text."""
     table = io.StringIO()
-    columns = ["id", "start", "end", "duration", "speaker", "name", "confidence", *["text"] * bool(timeline.words)]
+    rows = utterances(timeline)
+    has_words = any(row.words for row in rows)
+    columns = ["id", "start", "end", "duration", "speaker", "name", "confidence", *["text"] * has_words]
     writer = csv_format.DictWriter(table, columns, extrasaction="ignore")
     writer.writeheader()
-    for start, end, speaker, words, turn in utterances(timeline):
+    for start, end, speaker, words, turn in rows:
         row = {"start": f"{start:.3f}", "end": f"{end:.3f}", "duration": f"{end - start:.3f}"}
         if speaker is not None:
             row |= {"speaker": _cell(speaker), "name": _cell(timeline.name_of(speaker) or "")}
@@ -89,9 +92,14 @@ def whisperx(timeline: Timeline) -> str:
         for turn in timeline.turns
     ]
     languages = Counter(word.language for word in timeline.words if word.language)
-    document = {"segments": segments, "language": max(languages, key=languages.__getitem__, default=None)}
+    document: dict[str, object] = {
+        "segments": segments,
+        "language": max(languages, key=languages.__getitem__, default=None),
+    }
     if timeline.end and timeline.end.cut_short:
         document["cut_short"] = timeline.end.cut_short
+    if remarks := left_out(timeline.start):
+        document["left_out"] = remarks
     return json.dumps(document, ensure_ascii=False) + "\n"
 
 

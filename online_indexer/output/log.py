@@ -35,7 +35,13 @@ _KINDS = {kind.__name__.lower(): kind for kind in get_args(Event)}
 _FIELDS = {kind: [field.name for field in fields(kind)] for kind in get_args(Event)}
 _STRETCHES = (Word, Turn, Label, Gap, Unrecognised, Edit)
 _OMITTED_IF_UNSET = ("cut_short", "channel", "language", "continues")
-_EDIT_NEEDS = {"name": ("speaker", "name"), "merge": ("speaker", "into"), "assign": ("into",), "text": ("text",)}
+_EDIT_NEEDS = {
+    "name": ("speaker", "name"),
+    "merge": ("speaker", "into"),
+    "assign": ("into",),
+    "text": ("text",),
+    "date": ("text",),
+}
 
 
 def to_line(event: Event) -> str:
@@ -61,7 +67,7 @@ def editing(path: Path | str) -> Iterator[tuple[Timeline, Callable[[list[Edit]],
     """A log's timeline, and a function that adds edits to the log. No other command adds one in between."""
 
     def append(made: list[Edit]) -> None:
-        gains_words = not timeline.words and any(edit.text for edit in made)
+        gains_words = not timeline.words and any(edit.action == "text" and edit.text for edit in made)
         files.append(path, "".join(map(to_line, made)), private=gains_words)
 
     with edit_lock(path):

@@ -7,7 +7,9 @@ from datetime import UTC, datetime
 from typing import NamedTuple
 
 from online_indexer.events import Turn
+from online_indexer.output.dates import meeting_date, written_out
 from online_indexer.output.names import called, distinct_names, one_line
+from online_indexer.output.origin import left_out, logged_channel
 from online_indexer.output.text import clock
 from online_indexer.output.timeline import Timeline
 from online_indexer.output.transcript import paragraphs, spoken_words, text_of
@@ -68,17 +70,6 @@ def docx(timeline: Timeline, title: str) -> bytes:
     return content.getvalue()
 
 
-def date_of(timeline: Timeline) -> str:
-    """When the run began, as people write it; empty if the log does not say."""
-    if not timeline.start:
-        return ""
-    try:
-        moment = datetime.fromisoformat(timeline.start.started_at)
-    except ValueError:
-        return one_line(timeline.start.started_at)
-    return f"{moment.day} {moment:%B %Y, %H:%M %Z}".strip()
-
-
 def caveats(timeline: Timeline) -> list[str]:
     """What a reader must know so as not to take the log for the whole meeting."""
     lost = sum(gap.end - gap.start for gap in timeline.gaps)
@@ -94,12 +85,14 @@ def caveats(timeline: Timeline) -> list[str]:
         notes.append(f"The log stops at {clock(timeline.duration)} without a clean end. The talk may have gone on.")
     elif timeline.end.cut_short:
         notes.append(f"The run was cut short at {clock(timeline.duration)}: {one_line(timeline.end.cut_short)}.")
-    return notes
+    if channel := timeline.start and logged_channel(timeline.start.settings):
+        notes.append(f"Only channel {channel} was heard.")
+    return notes + [f"{remark[:1].upper()}{remark[1:]}." for remark in left_out(timeline.start)]
 
 
 def _preamble(timeline: Timeline) -> list[str]:
     gaps = (f"Not heard from {clock(gap.start)} to {clock(gap.end)}: {one_line(gap.reason)}." for gap in timeline.gaps)
-    date = date_of(timeline)
+    date = written_out(meeting_date(timeline))
     return [*([f"Date: {date}"] if date else []), f"Length: {clock(timeline.duration)}", *caveats(timeline), *gaps]
 
 

@@ -2,6 +2,7 @@
 
 import json
 import os
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import asdict
 from datetime import datetime
@@ -9,6 +10,7 @@ from pathlib import PureWindowsPath
 from typing import Any
 
 from online_indexer.events import LOG_FORMAT, Start
+from online_indexer.output.names import one_line
 from online_indexer.runtime.settings import MODEL_FILES, Settings
 
 
@@ -30,6 +32,25 @@ def start_event(started_at: datetime, source: str, settings: Settings, **facts: 
 
 def source_name(source: str, settings: dict[str, Any]) -> str:
     return source if settings.get("source_kind") == "device" else _file_name(source)
+
+
+def logged_channel(settings: Mapping[str, Any]) -> int | None:
+    """The run's `--channel`."""
+    channel = settings.get("channel")
+    return channel if type(channel) is int and channel > 0 else None
+
+
+def logged_files(settings: Mapping[str, Any]) -> list[tuple[str, str]]:
+    """The name and the digest of each file that was a channel of the recording; none if it was one file."""
+    files = settings.get("source_files")
+    stated = [each for each in files if isinstance(each, dict)] if isinstance(files, list) else []
+    return [(_file_name(str(each.get("name"))), str(each.get("digest"))) for each in stated]
+
+
+def left_out(start: Start | None) -> list[str]:
+    """What the run left out of its file by itself, and why."""
+    remarks = start.settings.get("left_out") if start else None
+    return [one_line(str(remark)) for remark in remarks] if isinstance(remarks, list) else []
 
 
 def without_folders(log: bytes) -> bytes:

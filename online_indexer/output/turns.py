@@ -153,3 +153,13 @@ def by_end(turn: Turn) -> tuple[float, int]:
 
 def _abut(first: Turn, second: Turn) -> bool:
     return second.start - first.end <= ABUTTING
+
+
+def main_channels(turns: Iterable[Turn]) -> dict[str, int]:
+    """The channel on which each speaker talks most, for those who talk on any."""
+    seconds: dict[str, dict[int, float]] = {}
+    for turn in turns:
+        if turn.channel:
+            own = seconds.setdefault(turn.speaker, {})
+            own[turn.channel] = own.get(turn.channel, 0.0) + turn.end - turn.start
+    return {speaker: max(own, key=own.__getitem__) for speaker, own in seconds.items()}

@@ -111,6 +111,7 @@ function described([edit, ...more]) {
   if (edit.action === "name") return `${called(edit.speaker)} renamed to ${oneLine(edit.name)}`;
   if (edit.action === "merge") return `${called(edit.speaker)} merged into ${called(edit.into)}`;
   if (edit.action === "assign") return `${fromTo(edit)} given to ${edit.name ? oneLine(edit.name) : called(edit.into)}`;
+  if (edit.action === "date") return edit.text ? `date set to ${oneLine(edit.text).replace("T", " ")}` : "date removed";
   const change = edit.text ? `changed to “${oneLine(edit.text)}”` : "removed";
   return `text at ${clock(edit.start)} ${change}${more.length ? `, and ${more.length.toLocaleString("en")} more like it` : ""}`;
 }

@@ -33,7 +33,14 @@ function nextDoubt() {
   play();
 }
 
+function drawDate() {
+  const date = data.dates[timeline.edits.filter((edit) => edit.action === "date").length];
+  const shown = document.getElementById("date");
+  [shown.firstChild.textContent, shown.hidden] = [date, !date];
+}
+
 function redraw(chooseAgain) {
+  drawDate();
   drawLanes();
   drawTables();
   drawTranscript();

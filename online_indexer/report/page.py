@@ -10,7 +10,8 @@ from string import Template
 
 from online_indexer.events import Speaker
 from online_indexer.output import edits, transcript
-from online_indexer.output.minutes import caveats, date_of
+from online_indexer.output.dates import meeting_date, own_date, written_out
+from online_indexer.output.minutes import caveats
 from online_indexer.output.names import one_line
 from online_indexer.output.origin import source_name, without_folders
 from online_indexer.output.text import clock
@@ -51,6 +52,7 @@ def _data(timeline: Timeline, title: str, log: bytes | None, soundtrack: Soundtr
     data = {
         "title": title,
         "digest": log and sha256(log).hexdigest()[:32],  # the corrections of one log must not go to another
+        "dates": _dates(timeline, bool(log)),
         "duration": timeline.duration,
         "sound": soundtrack.seconds if soundtrack else 0,
         "last": edits.last_moment(timeline),
@@ -66,11 +68,18 @@ def _data(timeline: Timeline, title: str, log: bytes | None, soundtrack: Soundtr
     return scripts.inert_json(data)
 
 
+def _dates(timeline: Timeline, editable: bool) -> list[str]:
+    """The date before any edit, and after each edit of it, as the page can undo those."""
+    edited = [edit.text or "" for edit in timeline.edits if edit.action == "date"]
+    return [written_out(each) for each in ([own_date(timeline), *edited] if editable else [meeting_date(timeline)])]
+
+
 def _origin(timeline: Timeline) -> str:
-    if not (start := timeline.start):
-        return ""
-    parts = (date_of(timeline), source_name(start.source, start.settings), f"{start.engine} engine")
-    return " · ".join(f"<bdi>{escape(one_line(part))}</bdi>" for part in parts if part)
+    start, date = timeline.start, written_out(meeting_date(timeline))
+    parts = (source_name(start.source, start.settings), f"{start.engine} engine") if start else ()
+    others = [f"<bdi>{escape(one_line(part))}</bdi>" for part in parts if part]
+    dated = f'<span id="date" {"" if date else "hidden"}><bdi>{escape(date)}</bdi>{" · " * bool(others)}</span>'
+    return dated + " · ".join(others)
 
 
 def _notices(timeline: Timeline, soundtrack: Soundtrack | None) -> str:

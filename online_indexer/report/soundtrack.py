@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import soundfile
 
-from online_indexer.audio.file import AudioFile
+from online_indexer.batch.recording import Audio
 from online_indexer.frontend.routing import mixed
 from online_indexer.runtime.clock import RATE
 from online_indexer.runtime.errors import IndexerError
@@ -30,7 +30,7 @@ def check_length(seconds: float) -> None:
         raise IndexerError(f"a report holds at most {MAX_HOURS} hours of audio: leave out --audio")
 
 
-def soundtrack(audio: AudioFile, seconds: float, progress: Callable[[float], None]) -> Soundtrack:
+def soundtrack(audio: Audio, seconds: float, progress: Callable[[float], None]) -> Soundtrack:
     """Encode the first `seconds` and no more: what the log does not cover has no place in its report."""
     encoded = io.BytesIO()
     wanted, written, read = round(seconds * RATE), 0, 0

@@ -86,3 +86,8 @@ class Settings(ModelFiles):
     def stream_options(self) -> dict[str, Any]:
         """The choices that each stream makes for itself, as keyword arguments. The others belong to the engine."""
         return {name: value for name, value in vars(self).items() if name not in ("engine", *MODEL_FILES)}
+
+
+def flag_of(name: str) -> str:
+    """The command line's option for a setting."""
+    return "--mono" if name == "channel_mode" else f"--{name.replace('_', '-')}"

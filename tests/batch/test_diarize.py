@@ -1,8 +1,10 @@
 """The diarize command."""
 
+import json
 import os
 import pty
 import shutil
+import struct
 import subprocess
 from contextlib import suppress
 from pathlib import Path
@@ -12,12 +14,14 @@ import pytest
 import soundfile
 
 from online_indexer import IndexerError, Library, diarize, read_log
-from online_indexer.batch.diarizing import TRUNCATED
+from online_indexer.audio.file import AudioFile
+from online_indexer.batch.diarizing import TRUNCATED, diarize_recording
+from online_indexer.batch.recording import AudioInput
 from online_indexer.batch.results import Places, places_in
 from online_indexer.output import exports
 from online_indexer.runtime.clock import RATE
 from tests.support.engines import demo_samples, loaded
-from tests.support.speech import COMMAND, command, events_in, refusal
+from tests.support.speech import COMMAND, command, events_in, ffmpeg, refusal
 from tests.support.whisper import whisper_folder
 
 
@@ -111,6 +115,58 @@ def test_recordings_of_one_name_get_results_of_their_own(tmp_path):
     assert logs == ["b.mp3.jsonl", "b.wav.jsonl", "mon/take.jsonl", "tue/Take.jsonl", "c.jsonl"]
 
 
+def test_a_finished_log_keeps_its_name_when_a_namesake_comes_or_goes(tmp_path):
+    audio, out = tmp_path / "audio", tmp_path / "out"
+    first = save(audio / "t.wav", 1, 3)
+    command("diarize", audio, "--out", out)
+    save(audio / "t.flac", 13, 15)
+    assert "1 done before, 0 failed" in command("diarize", audio, "--out", out).stdout
+    assert files_in(out) == ["t.flac.jsonl", "t.flac.rttm", "t.jsonl", "t.rttm"]
+    first.unlink()
+    assert [places.log for places in places_in(out, [audio])] == [out / "t.flac.jsonl"]
+
+
+def test_a_folders_videos_are_taken_and_its_pipes_and_strangers_are_named(tmp_path):
+    talk = save(tmp_path / "talk.wav", 1, 2)
+    (audio := tmp_path / "audio").mkdir()
+    for suffix in ("avi", "ts", "m4v", "wmv"):
+        ffmpeg("-i", talk, *["-f", "mp4"] * (suffix == "m4v"), audio / f"{suffix}.{suffix}")
+    os.mkfifo(audio / "pipe.wav")
+    for name in ("take.xyz", "notes.txt", ".DS_Store"):
+        (audio / name).touch()
+    done = command("diarize", audio, "--out", tmp_path / "out")
+    assert "Diarized 4 recordings" in done.stdout
+    stranger, pipe = done.stderr.splitlines()
+    assert (f"passed over {audio / 'take.xyz'}, as" in stranger, "pipe.wav is a pipe" in pipe) == (True, True)
+
+
+def test_any_change_of_the_audio_the_tuning_or_the_mixing_outdates_a_log(tmp_path):
+    samples = np.zeros((4 * 96_000, 2))  # so large that its start lies outside the middle megabyte
+    samples[:100] = 0.1
+    soundfile.write(talk := tmp_path / "talk.wav", samples, 96_000)
+    tuning = Path(shutil.copy(Path(__file__).parents[2] / "models" / "tuning-gmm.json", tmp_path))
+    words = "diarize", talk, "--out", tmp_path / "out", "--tuning", tuning
+    assert command(*words, "--mono").returncode == 0
+    assert "another choice of --mono" in command(*words).stderr
+    tuning.write_text(json.dumps(json.loads(tuning.read_text())))
+    assert "the file of --tuning has changed" in command(*words, "--mono").stderr
+    soundfile.write(talk, 0 * samples, 96_000)
+    assert "as it is now" in command(*words, "--mono").stderr
+
+
+def test_a_wav_of_25_hours_is_refused_from_its_header(tmp_path, monkeypatch):
+    size = 25 * 3600 * 8000
+    with (path := tmp_path / "long.wav").open("wb") as file:
+        layout = "<4sI4s4sIHHIIHH4sI"
+        file.write(struct.pack(layout, b"RIFF", size + 36, b"WAVE", b"fmt ", 16, 1, 1, 8000, 8000, 1, 8, b"data", size))
+        file.truncate(44 + size)  # a hole, which takes no room
+    monkeypatch.setattr(AudioFile, "blocks", lambda *_, **__: pytest.fail("the audio was read"))
+    with pytest.raises(IndexerError, match="over 24 hours"):
+        diarize(path, engine := loaded("gmm"))
+    with pytest.raises(IndexerError, match="over 24 hours"):
+        diarize_recording(AudioInput(path), engine, engine.settings)
+
+
 def test_local_cores_and_a_dask_cluster_give_identical_results(tmp_path):
     from distributed import LocalCluster
 
@@ -163,6 +219,8 @@ def test_a_terminal_shows_progress_and_a_file_that_is_cut_short(tmp_path):
         (["absent.wav", "--log", "a.jsonl"], "cannot read absent.wav"),
         (["a.wav", "b.wav"], "add --out FOLDER"),
         (["a.wav", "--out", "out", "--log", "a.jsonl"], "leave out --log"),
+        (["a.wav", "b.wav", "--together", "--out", "out"], "--together is for one recording"),
+        (["a.wav", "./a.wav", "--together"], "given twice"),
         (["a.wav", "--log", "a", "--rttm", "./a"], "the same file"),
         (["a.wav", "--language", "en"], "go with --transcribe"),
         ([".", "--out", "out"], "nothing to diarize"),

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import soundfile
 
-from online_indexer.batch.matching import check_recording
+from online_indexer.batch.matching import checked_recording
 from online_indexer.evaluation.rttm import read_rttm
 from online_indexer.events import End, Gap
 from online_indexer.output.timeline import Timeline
@@ -30,18 +30,18 @@ def log_of(recording, seconds=SECONDS, clean=True):
 def test_a_re_encoded_copy_is_accepted(talk, tmp_path, encoding):
     *options, name = encoding.split()
     ffmpeg("-i", talk, "-t", SECONDS, *options, tmp_path / name)
-    check_recording(tmp_path / name, log_of(talk))
+    checked_recording([tmp_path / name], log_of(talk))
 
 
 def test_a_run_that_was_stopped_or_killed_is_accepted(talk, tmp_path):
-    check_recording(talk, log_of(talk, 60))
-    check_recording(talk, log_of(talk, 8, clean=False))
-    check_recording(excerpt(tmp_path / "a.flac", talk, seconds=57), log_of(talk, 60, clean=False))
+    checked_recording([talk], log_of(talk, 60))
+    checked_recording([talk], log_of(talk, 8, clean=False))
+    checked_recording([excerpt(tmp_path / "a.flac", talk, seconds=57)], log_of(talk, 60, clean=False))
 
 
 def test_what_happens_in_a_gap_does_not_count(talk):
     timeline = Timeline([START, Gap(0, 20, "paused"), turn(1, 20, 24, "S1"), Gap(24, 40, "paused")])
-    check_recording(talk, timeline)
+    checked_recording([talk], timeline)
 
 
 def test_other_recordings_are_refused_with_the_cause(talk, tmp_path):
@@ -57,17 +57,17 @@ def test_other_recordings_are_refused_with_the_cause(talk, tmp_path):
         tmp_path / "silence.wav": "only silence",
     }.items():
         with pytest.raises(IndexerError, match=cause):
-            check_recording(recording, log_of(talk))
+            checked_recording([recording], log_of(talk))
 
 
 def test_a_stopped_runs_recording_is_known_by_its_whole_length_under_any_name(talk):
     start = replace(START, settings={"source_duration": soundfile.info(talk).duration})
     unsure = [turn(1, 0, 15, "S1"), End(15, 15, 1, 1)]  # it has no pause to go by
-    check_recording(talk, Timeline([start, *unsure]))
+    checked_recording([talk], Timeline([start, *unsure]))
     with pytest.raises(IndexerError, match="is longer than the log"):
-        check_recording(talk.with_stem("ami_ES2002a_0120"), Timeline([start, unsure[0]]))
+        checked_recording([talk.with_stem("ami_ES2002a_0120")], Timeline([start, unsure[0]]))
     with pytest.raises(IndexerError, match=r"is longer than the log.*insist with --force"):
-        check_recording(talk, Timeline([START, *unsure]), force=False)
+        checked_recording([talk], Timeline([START, *unsure]), force=False)
 
 
 @pytest.mark.parametrize("rest", ["another recording", "silence"])
@@ -75,9 +75,9 @@ def test_a_recording_that_fits_only_at_first_is_refused(shared, tmp_path, rest):
     talk = shared / "audio" / "discussions" / "ami_ES2002a_0120.flac"
     samples, rate = soundfile.read(talk, frames=300 * 16_000)
     other, _ = soundfile.read(talk.with_stem("voxconverse_ikgcq"), frames=100 * rate)
-    check_recording(excerpt(tmp_path / "whole.wav", talk, seconds=300), log_of(talk, 300))
+    checked_recording([excerpt(tmp_path / "whole.wav", talk, seconds=300)], log_of(talk, 300))
     samples[200 * rate :] = 0 if rest == "silence" else other
     soundfile.write(tmp_path / "a.wav", samples, rate)
     cause = "only silence or a steady noise at 3:" if rest == "silence" else "only in part.* from 3:.. to 4:"
     with pytest.raises(IndexerError, match=cause):
-        check_recording(tmp_path / "a.wav", log_of(talk, 300))
+        checked_recording([tmp_path / "a.wav"], log_of(talk, 300))

@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 from dataclasses import replace
 
 import pytest
@@ -97,3 +98,9 @@ def test_the_tuners_frame_errors_are_those_of_score(folder):
         seconds = [frames / FRAME_RATE for frames in outcome[:3]]
         assert seconds == pytest.approx([result.final.speech, *errors], abs=0.05)
         assert outcome.miscounted == result.miscounted
+
+
+def test_a_truncated_recording_is_not_tuned_on(folder, tmp_path):
+    cut = shutil.copytree(folder, tmp_path / "cut") / "calls" / "calls.wav"
+    cut.write_bytes(cut.read_bytes()[:50_000])
+    assert "calls.wav, as the audio stops before" in refusal("tune", tmp_path / "cut", "-o", tmp_path / "tuning.json")

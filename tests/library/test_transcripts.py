@@ -10,7 +10,8 @@ import pytest
 import soundfile
 
 from online_indexer import Engine, Library, read_log
-from online_indexer.batch.diarizing import AudioInput, diarize_recording
+from online_indexer.batch.diarizing import diarize_recording
+from online_indexer.batch.recording import AudioInput
 from online_indexer.library import playback
 from online_indexer.output import edits
 from online_indexer.output.log import append_to_log

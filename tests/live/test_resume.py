@@ -10,6 +10,7 @@ from datetime import datetime
 from pathlib import Path
 from types import SimpleNamespace
 
+import numpy as np
 import pytest
 import soundfile
 
@@ -217,3 +218,19 @@ def test_listen_goes_on_after_kill_9_with_the_same_speakers_and_true_times(share
     assert second == pytest.approx(played, abs=1.5)
     assert who(first, first + 10) != who(first + 11, first + 20) == who(second, second + 8)
     assert len(Path("rttm").read_text().splitlines()) == len(read_log(LOG).turns)
+
+
+def test_a_resumed_run_hears_only_the_channel_that_the_first_one_heard(tmp_path):
+    speech, rate = soundfile.read(DEMO, start=16_000, stop=4 * 16_000)
+    soundfile.write("left.wav", np.column_stack([speech, 0 * speech]), rate)
+    with Room() as room:
+        for name, options in {"a": ("--log", LOG, "--checkpoint", "--channel", 2), "b": ("--resume", LOG)}.items():
+            (tmp_path / name).mkdir()
+            process = room.listen(tmp_path / name, *options, "--record", f"{name}.wav")
+            room.play("left.wav").wait()
+            process.send_signal(signal.SIGINT)
+            assert process.wait(30) == 0
+    recorded, _ = soundfile.read("b.wav")
+    assert (recorded.ndim, recorded.any(), read_log(LOG).turns) == (1, False, [])
+    assert "leave out --channel" in refusal("listen", "--resume", LOG, "--channel", 1)
+    assert "leave out --mono" in refusal("listen", "--resume", LOG, "--mono")

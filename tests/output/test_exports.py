@@ -172,6 +172,12 @@ def test_csv_has_the_text_of_each_turn_and_of_words_outside_all():
     ]
 
 
+def test_csv_has_the_words_that_were_typed_into_a_log_without_any():
+    timeline = Timeline([turn(1, 0, 2, "S1")])
+    timeline.apply(edits.text(timeline, 0, 2, "Good morning."))
+    assert [row["text"] for row in csv.DictReader(io.StringIO(exports.csv(timeline)))] == ["Good morning."]
+
+
 def test_a_plain_transcript_goes_to_standard_output_and_says_what_is_missing(tmp_path):
     events = [*TALK[:-1], Speaker("S3", "named", "Zoë"), Gap(25, 65, "paused"), Unrecognised(66, 70), End(70, 20, 3, 5)]
     done = command("export", write_log(tmp_path / "talk", events), "-", "--format", "text", cwd=tmp_path)

@@ -102,3 +102,13 @@ def test_a_read_only_page_holds_nothing_that_was_corrected_away(show):
 def test_a_newcomer_who_gets_a_merged_label_inherits_no_name(show):
     page = show([*BEFORE, Edit("name", "S1", name="Bo"), ADA, MERGED, *AFTER])
     assert page.locator("article .who").all_text_contents() == ["Bo", "S2"]
+
+
+def test_the_date_follows_an_undo_and_a_redo(show):
+    page = show([*TALK, Edit("date", text="2020-01-31")])
+    expect(page.locator("#date")).to_contain_text("31 January 2020")
+    press(page, "u")
+    expect(page.locator("#date")).to_contain_text("2 March 2026")
+    expect(page.get_by_text("Undone: date set to 2020-01-31.")).to_be_attached()
+    press(page, "Shift+U")
+    expect(page.locator("#date")).to_contain_text("31 January 2020")

@@ -6,7 +6,8 @@ import soundfile
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from online_indexer.batch.diarizing import AudioInput, transcribe_recording
+from online_indexer.batch.diarizing import transcribe_recording
+from online_indexer.batch.recording import AudioInput
 from online_indexer.events import End, Label, Turn, Unrecognised, Word
 from online_indexer.output.timeline import Timeline
 from online_indexer.output.transcript import spoken_words

@@ -12,7 +12,8 @@ import pytest
 import soundfile
 
 from online_indexer import Indexer
-from online_indexer.batch.diarizing import AudioInput, transcribe_recording
+from online_indexer.batch.diarizing import transcribe_recording
+from online_indexer.batch.recording import AudioInput
 from online_indexer.evaluation.rttm import read_rttm
 from online_indexer.events import End, Gap, Unrecognised, Word
 from online_indexer.output import exports
