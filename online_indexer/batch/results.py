@@ -97,7 +97,8 @@ def places_in(out: Path, paths: Sequence[Path]) -> list[Places]:
         names |= longer if _clashes(stems) else stems
     taken = set(names.values())
     for audio, name in names.items():
-        if not os.path.lexists(f"{out / name}.jsonl") and (earlier := _earlier_name(out, audio, taken)):
+        start = start_of(Path(f"{out / name}.jsonl"))
+        if not (start and start.source == audio.name) and (earlier := _earlier_name(out, audio, taken)):
             names[audio] = earlier
             taken.add(earlier)
     for first, second, *_ in _clashes(names):
