@@ -1,7 +1,8 @@
 """The server under load, over loopback: python benchmarks/server.py calls|connections [--help]
 
 `calls` sends real speech at real time, as 8 kHz µ-law in frames of 100 ms, and times every label from the moment at
-which its first sample was spoken. `connections` opens short streams one after another, and follows the server's memory.
+which its first sample was spoken. With `--twilio`, a call is two tracks in packets of 20 ms, and has a subscriber.
+`connections` opens short streams one after another, and follows the server's memory.
 The server is held to as many cores as it has workers, and the clients run on the others.
 """
 
@@ -14,21 +15,24 @@ import re
 import subprocess
 import sys
 import time
+from base64 import b64encode
 from collections import Counter
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import AsyncIterator, Iterator
+from contextlib import AsyncExitStack, contextmanager, suppress
 from pathlib import Path
+from uuid import uuid4
 
 import numpy as np
 import psutil
 import soundfile
 import soxr
 import uvloop
-from websockets.asyncio.client import connect
+from websockets.asyncio.client import ClientConnection, connect
 from websockets.exceptions import ConnectionClosed, InvalidStatus
 
 DISCUSSIONS = Path(__file__).resolve().parents[2] / "shared" / "audio" / "discussions"
-RATE, FRAME = 8000, 800
+RATE, FRAME, PACKET = 8000, 800, 160
+TURN = 8 * RATE  # samples for which one track of a phone call speaks, while the other is silent
 LATENCY, ALLOWANCE = 1.0, 0.25
 FINISH, SNAPSHOT = json.dumps({"type": "finish"}), json.dumps({"type": "snapshot"})
 
@@ -60,9 +64,12 @@ def server(workers: int, words: list[str]) -> Iterator[tuple[psutil.Process, str
             sys.stderr.write(process.communicate()[1])
 
 
+def socket_to(address: str, path: str, **options: object) -> connect:
+    return connect(f"ws://{address}{path}", max_size=None, ping_interval=None, open_timeout=60, proxy=None, **options)
+
+
 def stream(address: str, **options: object) -> connect:
-    url = f"ws://{address}/v1/listen?rate={RATE}&encoding=mulaw&latency={LATENCY}"
-    return connect(url, max_size=None, ping_interval=None, open_timeout=60, proxy=None, **options)
+    return socket_to(address, f"/v1/listen?rate={RATE}&encoding=mulaw&latency={LATENCY}", **options)
 
 
 def usage(process: psutil.Process) -> tuple[float, float]:
@@ -74,21 +81,49 @@ def usage(process: psutil.Process) -> tuple[float, float]:
     return sum(sum(each.cpu_times()[:2]) for each in family), sum(each.memory_info().rss for each in family) / 1e6
 
 
-async def call(address: str, audio: bytes, first: int, seconds: float, wait: float, delays: list[float]) -> str:
+async def paced(audio: bytes, first: int, seconds: float, size: int, began: float) -> AsyncIterator[tuple[int, bytes]]:
+    """Each piece with its position in the call, at the moment when it has been spoken."""
+    for sent in range(0, round(seconds * RATE), size):
+        await asyncio.sleep(began + (sent + size) / RATE - time.monotonic())
+        start = (first + sent) % (len(audio) - size)
+        yield sent, audio[start : start + size]
+
+
+async def send_frames(socket: ClientConnection, pieces: AsyncIterator[tuple[int, bytes]]) -> None:
+    with suppress(ConnectionClosed):
+        async for _, piece in pieces:
+            await socket.send(piece)
+        await socket.send(FINISH)
+
+
+async def send_packets(socket: ClientConnection, pieces: AsyncIterator[tuple[int, bytes]], sid: str) -> None:
+    tracks, form = ["inbound", "outbound"], {"encoding": "audio/x-mulaw", "sampleRate": RATE, "channels": 1}
+    with suppress(ConnectionClosed):
+        start = {"streamSid": sid, "tracks": tracks, "mediaFormat": form}
+        await socket.send(json.dumps({"event": "start", "start": start}))
+        async for sent, piece in pieces:
+            for place, track in enumerate(tracks):
+                payload = b64encode(piece if sent // TURN % 2 == place else b"\xff" * PACKET).decode()
+                media = {"track": track, "timestamp": str(sent * 1000 // RATE), "payload": payload}
+                await socket.send(json.dumps({"event": "media", "streamSid": sid, "media": media}))
+        await socket.send(json.dumps({"event": "stop"}))
+
+
+async def call(address: str, audio: bytes, first: int, given: argparse.Namespace, wait: float, delays: list) -> str:
     await asyncio.sleep(wait)
+    event, sid = {}, uuid4().hex
     try:
-        async with stream(address) as socket:
+        async with AsyncExitStack() as stack:
+            socket = await stack.enter_async_context(
+                socket_to(address, "/v1/twilio") if given.twilio else stream(address)
+            )
             began = time.monotonic()
-
-            async def speak() -> None:
-                with suppress(ConnectionClosed):
-                    for sent in range(0, round(seconds * RATE), FRAME):
-                        await asyncio.sleep(began + (sent + FRAME) / RATE - time.monotonic())
-                        start = (first + sent) % (len(audio) - FRAME)
-                        await socket.send(audio[start : start + FRAME])
-                    await socket.send(FINISH)
-
-            speaking = asyncio.create_task(speak())
+            pieces = paced(audio, first, given.seconds, PACKET if given.twilio else FRAME, began)
+            speaking = asyncio.create_task(
+                send_packets(socket, pieces, sid) if given.twilio else send_frames(socket, pieces)
+            )
+            if given.twilio:
+                socket = await stack.enter_async_context(socket_to(address, f"/v1/streams/{sid}/events"))
             async for frame in socket:
                 if (event := json.loads(frame))["type"] == "label":
                     delays.append(time.monotonic() - began - event["start"])
@@ -97,7 +132,7 @@ async def call(address: str, audio: bytes, first: int, seconds: float, wait: flo
         return "refused"
     except ConnectionClosed:
         return "broken"
-    return "whole" if event["type"] == "end" else "broken"
+    return "whole" if event.get("type") == "end" else "broken"
 
 
 async def disturb(address: str, audio: bytes, seconds: float) -> None:
@@ -126,7 +161,7 @@ async def calls(process: psutil.Process, address: str, given: argparse.Namespace
     chosen = [recordings[place % len(recordings)] for place in range(given.calls)]
     everyone = asyncio.gather(
         *(
-            call(address, audio, int(rng.integers(len(audio))), given.seconds, wait, delays)
+            call(address, audio, int(rng.integers(len(audio))), given, wait, delays)
             for audio, wait in zip(chosen, waits, strict=True)
         )
     )
@@ -183,6 +218,7 @@ def main() -> None:
     parser.add_argument("--calls", type=int, default=200)
     parser.add_argument("--seconds", type=float, default=300, help="of each call")
     parser.add_argument("--ramp", type=float, default=10, help="seconds over which the calls arrive")
+    parser.add_argument("--twilio", action="store_true", help="send two tracks as Twilio does")
     parser.add_argument("--disturb", action="store_true", help="add a stalled client and continual uploads")
     parser.add_argument("--connections", type=int, default=5000)
     parser.add_argument("--workers", type=int, default=1)

@@ -84,11 +84,6 @@ class Stream:
         """
         return self._flushed(self.indexer.flush())
 
-    def flush_words(self) -> None:
-        """The same for the words alone, which leaves the indexer as it is, as for a snapshot."""
-        if self.transcriber:
-            self.transcriber.flush(self.indexer.received)
-
     @property
     def words_until(self) -> float:
         """Every word that ends by this stream time has been given. So may some later ones, on another channel."""

@@ -1,5 +1,6 @@
 """Working through recordings with one engine: on one core, on many, or on a Dask cluster."""
 
+import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from functools import lru_cache, partial
@@ -11,6 +12,7 @@ from threadpoolctl import threadpool_limits
 from online_indexer.engine import Engine
 from online_indexer.runtime.errors import IndexerError
 from online_indexer.runtime.extras import import_extra
+from online_indexer.runtime.orphans import exit_with_parent
 from online_indexer.runtime.settings import Settings
 
 CONNECTING = 5  # seconds
@@ -41,7 +43,10 @@ def attempts(
         yield from _on_cluster(work, scheduler, in_order)
     else:
         order = "generator" if in_order else "generator_unordered"
-        yield from Parallel(min(jobs, len(items)), return_as=order, batch_size=1)(delayed(call)() for call in work)
+        parallel = Parallel(
+            min(jobs, len(items)), return_as=order, batch_size=1, initializer=exit_with_parent, initargs=(os.getpid(),)
+        )
+        yield from parallel(delayed(call)() for call in work)
 
 
 def _on_cluster(work: Iterable[Callable[[], _Result]], scheduler: str, in_order: bool) -> Iterator[_Result]:

@@ -1,6 +1,7 @@
 """Who may use the server: the checks of Host, Origin and token that come before every route."""
 
 import hmac
+import re
 from base64 import b64encode
 from hashlib import sha256
 from ipaddress import ip_address
@@ -73,11 +74,13 @@ def has_token(request: HTTPConnection, options: Options) -> bool:
 
 
 def signed_by_twilio(request: HTTPConnection, options: Options) -> bool:
-    """Twilio signs the stream's URL with the account's auth token, at times with a slash added."""
+    """Twilio signs the stream's URL with the account's auth token: with or without its port, and a final slash."""
     if not options.twilio_token:
         return False
-    url = f"wss://{request.headers['host']}{TWILIO_PATHS[0]}"
-    signatures = (hmac.digest(options.twilio_token.encode(), each.encode(), "sha1") for each in (url, f"{url}/"))
+    host = request.headers["host"]
+    name = re.sub(r":[0-9]+$", "", host)
+    urls = [f"wss://{each}{path}" for each in {host, name, f"{name}:443"} for path in TWILIO_PATHS]
+    signatures = (hmac.digest(options.twilio_token.encode(), url.encode(), "sha1") for url in urls)
     return any(matches(request.headers.get("x-twilio-signature"), b64encode(each).decode()) for each in signatures)
 
 

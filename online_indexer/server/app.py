@@ -1,6 +1,7 @@
 """The routes."""
 
 import json
+import mimetypes
 from importlib.metadata import version
 from pathlib import Path
 
@@ -32,9 +33,12 @@ HEADERS = [  # of every response: the pages load nothing from elsewhere, and no 
     ("X-Content-Type-Options", "nosniff"),
     ("Cache-Control", "no-store"),
 ]
+MEDIA_TYPES = {".js": "text/javascript", ".css": "text/css", ".html": "text/html"}
 
 
 def make_app(service: Service) -> Starlette:
+    for suffix, media_type in MEDIA_TYPES.items():  # Windows takes them from its registry, where they are often wrong
+        mimetypes.add_type(media_type, suffix)
     options, uploads = service.options, Uploads(service)
     description = json.loads((HERE / "openapi.json").read_bytes())
     description["info"]["version"] = version("online-indexer")

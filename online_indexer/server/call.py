@@ -1,116 +1,182 @@
-"""A phone call: tracks of timestamped µ-law packets in, one log out.
+"""Lines up the tracks of a phone call: timestamped µ-law packets in, the interleaved audio of one stream out.
 
-Each track has an indexer of its own, so a voice on one is never taken for a voice on the other, and both may speak at
-once. Speakers and turns are numbered across the call.
+Positions are in samples from the start of the call, and a sample is one byte.
 """
 
-import json
-from collections.abc import Iterable
-from dataclasses import dataclass, field, replace
-from typing import Any
+from collections import deque
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
-from online_indexer.events import End, Event, Gap, Label, Speaker, Turn
-from online_indexer.output.log import to_line
-from online_indexer.server.models import Models
-from online_indexer.server.stream import Stream
-
-RATE = 8000  # samples a second, of one byte each; positions below are in samples
+RATE = 8000
 SILENCE = b"\xff"
+
+# In samples:
 JITTER = 160  # a timestamp that is off by less than a packet is only inexact
-BATCH = 400  # packets are decoded 50 ms at a time
+BATCH = 400  # audio is handed on in multiples of this
+LONGEST_BLOCK = 10 * BATCH
 SHORTEST_GAP = 1600  # a shorter hole is filled with silence
-PAUSE = 8000  # a track that is this far behind has stopped sending, so its last turn is closed
-LOST = "no audio came from Twilio"
+MARGIN = 800  # that is left for a track which has stopped, in case it starts again
+MOST_LAG = 4 * RATE  # that is left for it besides, if it was behind when it stopped
+MAX_SKEW = 60 * RATE  # by which one track may be behind the other
+LAST_JUMP = 60 * RATE  # that the very last packets of a track may make, with none to confirm it
+
+PATIENCE_SECONDS = 2.0  # without a packet, after which a track has stopped
+FIRST_PATIENCE_SECONDS = 4.0  # the same before its first packet
+CONFIRMING_PACKETS = 5  # that must agree on a jump ahead, before it is believed
+
+
+class Packet(NamedTuple):
+    position: int
+    samples: bytes
+
+
+class Hole(NamedTuple):
+    """A stretch in which no track has audio."""
+
+    samples: int
+
+
+class Late(NamedTuple):
+    """Audio of one track that came after the call had gone on without it."""
+
+    track: str
+    start: int
+    end: int
+
+
+@dataclass
+class _Run:
+    """Audio without a hole."""
+
+    start: int
+    samples: bytearray
+
+    @property
+    def end(self) -> int:
+        return self.start + len(self.samples)
 
 
 @dataclass
 class _Track:
-    name: str
-    stream: Stream
+    due_at: float  # on the clock; if no packet has come by then, the track has stopped
+    runs: deque[_Run] = field(default_factory=deque)  # that have not been handed on
     end: int = 0  # the position after its last sample
-    held: bytearray = field(default_factory=bytearray)
-    running: bool = False
-    turns: dict[int, int] = field(default_factory=dict)  # the call's id for each of its own
+    lag: int = 0  # behind the call, at its last packet
+    doubtful: list[Packet] = field(default_factory=list)  # stamped far ahead of the others
+    late: tuple[int, int] | None = None
 
 
 class Call:
-    """Its methods return lines of the log. Those that come from one track say which."""
+    """Audio is handed on once every track has reached it, unless a track has stopped sending."""
 
-    def __init__(self, models: Models, tracks: Iterable[str], **settings: Any) -> None:
-        self._tracks = {name: _Track(name, Stream(models, RATE, 1, "mulaw", **settings)) for name in tracks}
-        self.streams = [track.stream for track in self._tracks.values()]
-        self._speakers: dict[tuple[str, str], str] = {}
-        self._end = 0
+    def __init__(self, tracks: Sequence[str], now: float) -> None:
+        self._tracks = {name: _Track(now + FIRST_PATIENCE_SECONDS) for name in tracks}
+        self._end = 0  # of the track that is furthest on
+        self._position = 0  # up to which audio has been handed on
+        self._late: list[Late] = []
 
-    @property
-    def seconds(self) -> float:
-        return self._end / RATE
+    def add(self, name: str, packet: Packet, now: float) -> None:
+        track = self._tracks[name]
+        track.due_at = now + PATIENCE_SECONDS
+        misstamped: list[Packet] = []
+        while track.doubtful and track.doubtful[-1].position > packet.position + SHORTEST_GAP:
+            misstamped.insert(0, track.doubtful.pop())
+        if misstamped:
+            self._place_before(track, misstamped, packet.position)
+        if track.doubtful or packet.position - track.end >= SHORTEST_GAP:
+            track.doubtful.append(packet)
+            while len(track.doubtful) >= CONFIRMING_PACKETS or _follows(track):
+                self._place(track, track.doubtful.pop(0))
+        else:
+            self._place(track, packet)
+        if not track.doubtful:
+            track.lag = min(self._end - track.end, MOST_LAG)
+        if track.late and track.end > self._position:
+            self._report_late(name)
 
-    def start(self, source: str) -> str:
-        start = self.streams[0].start(source)
-        return to_line(replace(start, settings=start.settings | {"tracks": list(self._tracks)}))[:-1]
-
-    def hear(self, name: str, position: int, packet: bytes) -> list[str]:
-        """Audio for a time that its track has passed is dropped, as it is a repeat or too late."""
-        track, lines = self._tracks[name], []
-        if position - self._end >= SHORTEST_GAP:  # on every track
-            lines += [line for each in self._tracks.values() for line in self._pause(each)]
-            lines.append(to_line(Gap(round(self._end / RATE, 3), round(position / RATE, 3), LOST))[:-1])
-        if (hole := position - track.end) >= SHORTEST_GAP or (hole > 0 and not track.end):
-            lines += self._skip(track, hole)
-        elif hole >= JITTER:
-            packet = SILENCE * hole + packet
-        elif hole <= -JITTER:
-            packet = packet[-hole:]
-        track.held += packet
-        track.end += len(packet)
-        track.running |= bool(packet)
-        self._end = max(self._end, track.end)
-        if len(track.held) >= BATCH:
-            lines += self._push(track)
-            for other in self._tracks.values():
-                lines += self._pause(other) if self._end - other.end > PAUSE else []
-        return lines
-
-    async def finish(self, cut_short: str | None, patience: float) -> list[str]:
-        """`patience` is the seconds that each track may wait for its last words."""
-        lines, ends = [], []
+    def ready(self, now: float) -> Iterator[bytes | Hole | Late]:
+        """What no track will add to."""
+        until = self._end
         for track in self._tracks.values():
-            lines += self._push(track)
-            events = await track.stream.finish(patience=patience)
-            lines += self._lines(track, events)
-            ends += [event for event in events if isinstance(event, End)]
-        speech, speakers = round(sum(end.speech for end in ends), 2), sum(end.speakers for end in ends)
-        end = End(round(self.seconds, 3), speech, speakers, sum(end.turns for end in ends), cut_short)
-        return [*lines, to_line(end)[:-1]]
+            stopped = now > track.due_at
+            while stopped and track.doubtful and track.doubtful[0].position < self._end:  # the other track confirms it
+                self._place(track, track.doubtful.pop(0))
+            until = min(until, max(track.end, self._end - (track.lag + MARGIN if stopped else MAX_SKEW)))
+        return self._until(until - until % BATCH)
 
-    def _push(self, track: _Track) -> list[str]:
-        held, track.held = bytes(track.held), bytearray()
-        return self._lines(track, track.stream.push(held)) if held else []
+    def pause(self) -> Iterator[bytes | Hole | Late]:
+        """All that would be ready if every track had stopped."""
+        return self._until(min(max(track.end, self._end - track.lag) for track in self._tracks.values()))
 
-    def _pause(self, track: _Track) -> list[str]:
-        return self._skip(track, 0) if track.running else []
+    def finish(self) -> Iterator[bytes | Hole | Late]:
+        for name, track in self._tracks.items():
+            for position, samples in track.doubtful:
+                self._place(track, Packet(position if position - self._end <= LAST_JUMP else track.end, samples))
+            track.doubtful = []
+            if track.late:
+                self._report_late(name)
+        return self._until(self._end)
 
-    def _skip(self, track: _Track, samples: int) -> list[str]:
-        track.end += samples
-        track.running = False
-        return self._push(track) + self._lines(track, track.stream.skip(samples / RATE, LOST))
+    def _place(self, track: _Track, packet: Packet) -> None:
+        """Audio for a time that its track has passed is dropped, as it is a repeat."""
+        start, samples = packet
+        if abs(start - track.end) < JITTER and track.end:
+            start = track.end
+        first, end = max(start, track.end), start + len(samples)
+        if first >= end:
+            return
+        if first < self._position:
+            track.late = (track.late[0] if track.late else first), min(end, self._position)
+            first = min(self._position, end)
+        if track.runs and track.runs[-1].end == first:
+            track.runs[-1].samples += samples[first - start :]
+        elif first < end:
+            track.runs.append(_Run(first, bytearray(samples[first - start :])))
+        track.end, self._end = end, max(self._end, end)
 
-    def _lines(self, track: _Track, events: list[Event]) -> list[str]:
-        """A track's own gaps and end are not the call's."""
-        kept = (self._renumbered(track, event) for event in events if not isinstance(event, Gap | End))
-        return [json.dumps(json.loads(to_line(event)) | {"track": track.name}) for event in kept]
+    def _place_before(self, track: _Track, packets: list[Packet], position: int) -> None:
+        """Packets with wrong timestamps belong where they came, if the next packet leaves room for them."""
+        samples = b"".join(packet.samples for packet in packets)
+        if not track.doubtful and position - track.end > len(samples) - JITTER:
+            self._place(track, Packet(track.end, samples))
 
-    def _renumbered(self, track: _Track, event: Event) -> Event:
-        def speaker(label: str) -> str:
-            return self._speakers.setdefault((track.name, label), f"S{len(self._speakers) + 1}")
+    def _report_late(self, name: str) -> None:
+        track = self._tracks[name]
+        assert track.late
+        if track.late[1] - track.late[0] >= SHORTEST_GAP:
+            self._late.append(Late(name, *track.late))
+        track.late = None
 
-        match event:
-            case Label():
-                return replace(event, speaker=speaker(event.speaker))
-            case Speaker():
-                return replace(event, speaker=speaker(event.speaker), into=event.into and speaker(event.into))
-            case Turn():
-                number = track.turns.setdefault(event.id, 1 + sum(len(each.turns) for each in self._tracks.values()))
-                return replace(event, id=number, speaker=speaker(event.speaker))
-        return event
+    def _until(self, until: int) -> Iterator[bytes | Hole | Late]:
+        while self._late:
+            yield self._late.pop(0)
+        while self._position < until:
+            firsts = [track.runs[0] for track in self._tracks.values() if track.runs]
+            earliest = min(firsts, key=lambda run: run.start)
+            if earliest.start >= until:
+                return
+            if (hole := earliest.start - self._position) >= SHORTEST_GAP:
+                self._position = earliest.start
+                yield Hole(hole)
+            else:
+                yield self._block(min(until, earliest.end, self._position + LONGEST_BLOCK))
+
+    def _block(self, end: int) -> bytes:
+        """The interleaved audio up to `end`, with silence where a track has none."""
+        start, self._position, channels = self._position, end, len(self._tracks)
+        block = bytearray(SILENCE * (channels * (end - start)))
+        for channel, track in enumerate(self._tracks.values()):
+            while track.runs and (run := track.runs[0]).start < end:
+                taken, offset = min(run.end, end) - run.start, run.start - start
+                block[offset * channels + channel : (offset + taken) * channels : channels] = run.samples[:taken]
+                del run.samples[:taken]
+                run.start += taken
+                if not run.samples:
+                    track.runs.popleft()
+        return bytes(block)
+
+
+def _follows(track: _Track) -> bool:
+    """Whether the first doubtful packet needs no jump any more."""
+    return bool(track.doubtful) and track.doubtful[0].position - track.end < SHORTEST_GAP

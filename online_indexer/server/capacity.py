@@ -12,14 +12,18 @@ MEMORY_SECONDS = 30.0  # of audio, over which a stream's cost is averaged
 PRIOR_SECONDS = 3.0  # the weight of the cost that is expected of a new stream
 MESSAGE_SECONDS = 60e-6  # what the socket takes for a frame, in or out, outside the part that is timed
 LONGEST_STEP = 0.25  # seconds; a step that took longer was suspended
-MAX_STREAM_LOAD = 0.25  # that one stream counts for, so that an odd one cannot shut the others out
+# So that an odd stream cannot shut the others out, it counts for at most the greater of these:
+MAX_STREAM_LOAD = 0.25  # of a core
+MAX_SURPRISE = 3.0  # times what its format should cost
 MAX_LAG = 0.15  # seconds
 
 
 class Cost:
     """One stream's seconds of work per second of audio. Sending faster than real time does not raise it."""
 
-    def __init__(self, expected: float) -> None:
+    def __init__(self, expected: float, least: float = 0.0) -> None:
+        """`least` is what its format costs once people speak, so it counts for that while they are silent."""
+        self._least, self._most = least, max(MAX_STREAM_LOAD, MAX_SURPRISE * least)
         self._work, self._audio = expected * PRIOR_SECONDS, PRIOR_SECONDS
         self.words_behind = False
 
@@ -30,19 +34,19 @@ class Cost:
 
     @property
     def load(self) -> float:
-        return min(self._work / self._audio, MAX_STREAM_LOAD)
+        return min(max(self._work / self._audio, self._least), self._most)
 
 
 class Capacity:
     def __init__(self, options: Options, metrics: Metrics, speech_load: float) -> None:
-        """`speech_load` is what a stream costs at least once people speak, so silent ones are counted at that."""
+        """`speech_load` is what a plain stream of one channel costs while people speak."""
         self._options, self._metrics, self._least = options, metrics, speech_load
         self._costs: set[Cost] = set()
         self._lags: deque[float] = deque([0.0] * 10, maxlen=10)
         self.stopping = False
 
-    def refusal(self) -> str | None:
-        """Why a new stream cannot be taken, if it cannot."""
+    def refusal(self, load: float | None = None) -> str | None:
+        """Why a new stream cannot be taken, if it cannot. `load` is what its format costs, if that is known."""
         if self.stopping:
             return "the server is stopping"
         if self._metrics.total("streams") >= (limit := self._options.stream_limit):
@@ -50,15 +54,15 @@ class Capacity:
         if not self._costs:
             return None
         loads = self._loads()
-        if sum(loads) + self._expected(loads) > self._options.max_load or median(self._lags) > MAX_LAG:
+        if sum(loads) + self._expected(loads, load) > self._options.max_load or median(self._lags) > MAX_LAG:
             return "the server is full: another stream would make the others late"
         if any(cost.words_behind for cost in self._costs):
             return "the server is full: recognition is behind"
         return None
 
     @contextmanager
-    def place(self) -> Iterator[Cost]:
-        cost = Cost(self._expected(self._loads()))
+    def place(self, load: float | None = None) -> Iterator[Cost]:
+        cost = Cost(self._expected(self._loads(), load), load or self._least)
         self._costs.add(cost)
         self._metrics.add("accepted")
         self._metrics.add("streams")
@@ -75,9 +79,9 @@ class Capacity:
         self._metrics.set("load", sum(self._loads()))
         self._metrics.set("accepting", self.refusal() is None)
 
-    def _expected(self, loads: list[float]) -> float:
+    def _expected(self, loads: list[float], load: float | None) -> float:
         """Of a new stream. A few costly ones say little about the next."""
-        return median([*loads, *[self._least] * 5])
+        return max(load or 0.0, median([*loads, *[self._least] * 5]))
 
     def _loads(self) -> list[float]:
-        return [max(self._least, cost.load) for cost in self._costs]
+        return [cost.load for cost in self._costs]

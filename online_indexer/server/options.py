@@ -10,7 +10,8 @@ from online_indexer.runtime.settings import Settings, refuse_classic
 from online_indexer.words import WordOptions
 
 TOKEN_VARIABLE, TWILIO_VARIABLE = "ONLINE_INDEXER_TOKEN", "TWILIO_AUTH_TOKEN"
-MAX_FRAME_BYTES = 8 << 20  # room for a snapshot in base64
+MAX_FRAME_BYTES = 8 << 20
+MAX_RESUME_BYTES = 128 << 20  # room for the largest stream's snapshot, in base64
 STREAMS_PER_WORKER, TRANSCRIBED_STREAMS_PER_WORKER = 1000, 4
 
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from online_indexer.runtime.errors import IndexerError
 
-_KINDS = {"rate": int, "channels": int, "latency": float, "speakers": int, "max_speakers": int}
+_FRACTIONAL = ("latency", "flush_after")  # the others are whole numbers
 
 
 def numbers(given: Mapping[str, Any], *names: str) -> dict[str, Any]:
@@ -14,9 +14,9 @@ def numbers(given: Mapping[str, Any], *names: str) -> dict[str, Any]:
     for name in names:
         if name in given:
             try:
-                found[name] = _KINDS[name](str(given[name]))
+                found[name] = (float if name in _FRACTIONAL else int)(str(given[name]))
             except ValueError:
-                kind = "whole number" if _KINDS[name] is int else "number"
+                kind = "number" if name in _FRACTIONAL else "whole number"
                 raise IndexerError(f"{name} must be a {kind}, not {given[name]!r:.40}") from None
     return found
 

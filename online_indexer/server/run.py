@@ -1,7 +1,5 @@
 """Open the port, and serve until a signal comes."""
 
-import os
-import resource
 import socket
 from collections.abc import Callable
 from contextlib import suppress
@@ -12,12 +10,13 @@ from online_indexer.server.options import Options
 from online_indexer.server.supervisor import Supervisor
 
 BACKLOG = 2048
+MACOS_OPEN_FILES = 10_240  # its hard limit claims to be infinite, and cannot be asked for
 
 
 def run(options: Options, say: Callable[[str], None]) -> None:
-    with suppress(ValueError, OSError):  # the usual soft limit is 1,024 open files
-        most = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
-        resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
+    if options.workers > 1 and not hasattr(socket, "send_fds"):
+        raise IndexerError("--workers does not work on this system: start several servers, each with its own --port")
+    _allow_more_open_files()
     with _listener(options) as listener:
         host, port = listener.getsockname()[:2]
 
@@ -34,13 +33,23 @@ def run(options: Options, say: Callable[[str], None]) -> None:
         Worker(Service(options, Metrics(1), Switchboard()), ready).run([listener])
 
 
+def _allow_more_open_files() -> None:
+    """The usual soft limit is 1,024 or less. Windows has none."""
+    with suppress(ImportError, ValueError, OSError):
+        import resource
+
+        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        wanted = max(soft, MACOS_OPEN_FILES) if hard == resource.RLIM_INFINITY else hard
+        resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))
+
+
 def _listener(options: Options) -> socket.socket:
     """Connections inherit its options."""
     family = socket.AF_INET6 if ":" in options.host else socket.AF_INET
     try:
         listener = socket.create_server((options.host, options.port), family=family, backlog=BACKLOG)
     except OSError as error:
-        cause = os.strerror(error.errno) if error.errno and error.errno > 0 else "no such address"
+        cause = str(error.strerror).partition(" (while")[0] if error.errno and error.errno > 0 else "no such address"
         raise IndexerError(
             f"cannot listen on {options.host}, port {options.port} ({cause}): choose another --host or --port"
         ) from error

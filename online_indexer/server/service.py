@@ -23,15 +23,15 @@ class Service:
     def __init__(self, options: Options, metrics: Metrics, switchboard: Switchboard) -> None:
         self.options, self.metrics, self.switchboard = options, metrics, switchboard
         self.models = Models(options)
-        self.capacity = Capacity(options, metrics, self.models.speech_load())
+        self.capacity = Capacity(options, metrics, self.models.speech_load)
         self.strangers = 0  # Twilio sockets that have not started a call yet
         self.uploads = {"diarize": 0, "report": 0}  # under way
         self.stopped = asyncio.Event()
         self._clients: set[Client] = set()
 
-    def check_room(self) -> None:
+    def check_room(self, load: float | None = None) -> None:
         """With 503, so that a load balancer can try another server."""
-        if cause := self.capacity.refusal():
+        if cause := self.capacity.refusal(load):
             raise Refusal(503, f"{cause}; try again later", "capacity")
 
     @asynccontextmanager
@@ -44,6 +44,8 @@ class Service:
                 yield client
             except WebSocketDisconnect:
                 return
+            except Refusal:
+                raise
             except Exception as error:  # whatever it is, it ends this stream alone
                 ending = Ending.of(error)
                 self.metrics.add("errors", ending.code != RESTARTING)
@@ -52,18 +54,20 @@ class Service:
             self._clients.remove(client)
 
     async def watch(self) -> None:
-        """Measure the lag, and end the streams that are idle or, once the server is stopping, all of them."""
+        """Measure the lag, wake quiet streams, and end those that are idle or, once the server is stopping, all."""
         idle, lag = self.options.idle, 0.0
         while True:
             self.capacity.observe(lag)
             now = time.monotonic()
             for client in self._clients:
-                client.heard_at += lag  # time in which the server was not listening is not the client's
+                client.audio_at += lag  # time in which the server was not listening is not the client's
                 if self.capacity.stopping:
                     client.interrupt(*STOPPING)
-                elif now - client.heard_at > idle:
+                elif now - client.audio_at > idle:
                     fault = "the client read no events" if client.sending else "no audio came"
                     client.interrupt(REFUSED, f"{fault} for {idle:g} s")
+                elif now - client.audio_at >= client.wake_after:
+                    client.wake()
             await asyncio.sleep(TICK_SECONDS)
             lag = max(0.0, time.monotonic() - now - TICK_SECONDS)
 

@@ -1,65 +1,108 @@
-"""A `streaming.Stream` that takes raw bytes, and that never blocks the event loop."""
+"""A `streaming.Stream` that takes raw bytes, can be resumed with its words, and never blocks the event loop."""
 
 import asyncio
-import math
 from dataclasses import replace
 from datetime import datetime
-from typing import Any
 
 from online_indexer import streaming
-from online_indexer.audio.pcm import ENCODINGS, PcmDecoder
-from online_indexer.audio.source import check_format
+from online_indexer.audio.pcm import PcmDecoder
 from online_indexer.events import Event, Start
 from online_indexer.indexer import Indexer
+from online_indexer.pipeline.pipeline import LONGEST_HOP
 from online_indexer.runtime.errors import IndexerError
-from online_indexer.runtime.settings import MODEL_FILES
+from online_indexer.runtime.settings import MODEL_FILES, Settings
+from online_indexer.runtime.state import StateDict, StateReader
+from online_indexer.server.formats import AudioFormat
 from online_indexer.server.models import Models
 
 MAX_BACKLOG_SECONDS = 60.0  # of audio that waits for the recogniser; the stream is then read no further
-POLL_SECONDS = 0.1
 
 
 class Stream:
-    def __init__(self, models: Models, rate: int, channels: int, encoding: str, **settings: Any) -> None:
-        check_format("the stream", rate, channels)
-        if encoding not in ENCODINGS:
-            raise IndexerError(f"encoding must be one of {', '.join(ENCODINGS)}, not {encoding!r:.40}")
-        self._models, self._rate, self._channels = models, rate, channels
-        self._decoder = PcmDecoder(encoding, channels)
-        self._use(models.indexer(rate, **settings))
-        self.bytes_per_second = rate * self._decoder.frame_bytes
+    """The indexer works once a hop, so bytes are only collected until then: `add` them while there is `room`.
 
-    def start(self, source: str) -> Start:
+    To end it, call `finish`, then `last_words` until it is `done` or has taken too long, and then `end`.
+    """
+
+    room: int  # bytes that the current hop still lacks
+
+    def __init__(self, models: Models, audio: AudioFormat, settings: Settings) -> None:
+        self._models, self.audio = models, audio
+        self._decoder = PcmDecoder(audio.encoding, audio.channels)
+        self._held = bytearray()
+        self._use(models.indexer(audio.rate, settings))
+        self.bytes_per_second = audio.rate * self._decoder.frame_bytes
+
+    def start(self, source: str, **facts: object) -> Start:
         """It names none of the server's files."""
-        start = self._stream.start(source, datetime.now().astimezone(), channels=self._channels)
+        start = self._stream.start(source, datetime.now().astimezone(), channels=self.audio.channels, **facts)
         return replace(start, settings={key: value for key, value in start.settings.items() if key not in MODEL_FILES})
 
-    def resume(self, snapshot: bytes) -> None:
-        indexer = self._models.restore(snapshot)
-        if indexer.sample_rate != self._rate:
-            raise IndexerError(
-                f"the snapshot is of a stream at {indexer.sample_rate} Hz, not {self._rate}: connect with its rate"
-            )
-        self._stream.close()
-        self._use(indexer)
+    def add(self, data: bytes) -> None:
+        """Take at most `room` bytes."""
+        self._held += data
+        self.room -= len(data)
 
-    def push(self, data: bytes) -> list[Event]:
-        if (transcriber := self._stream.transcriber) and transcriber.failed:
-            self._stream.last_words(timeout=0)  # which raises its error
-        return self._stream.push(self._decoder.decode(data))
+    def push(self) -> list[Event]:
+        """Give the indexer the bytes that were added. This makes room again."""
+        if self.words_failed:
+            self.last_words()  # which raises the error
+        block = self._decoder.decode(bytes(self._held))
+        self._held.clear()
+        self.room = self.room or self._hop_bytes
+        return self._stream.push(block) if len(block) else self._stream.poll()
+
+    def poll(self) -> list[Event]:
+        return self._stream.poll()
+
+    def flush(self) -> list[Event]:
+        return [*self._push_last(), *self._stream.flush()]
 
     def skip(self, seconds: float, reason: str) -> list[Event]:
-        return self._stream.skip(seconds, reason)
+        return [*self._push_last(), *self._stream.skip(seconds, reason)]
 
-    async def finish(self, cut_short: str | None = None, patience: float = math.inf) -> list[Event]:
-        """The last turns, the words that come within `patience` seconds, marks for any that do not, and `End`."""
-        events = [*self._stream.finish(), *await self._last_words(patience)]
-        return [*events, *self._stream.give_up_words(), self._stream.end(cut_short)]
+    def finish(self) -> list[Event]:
+        return [*([] if self.words_failed else self.push()), *self._stream.finish()]
 
-    async def suspend(self, patience: float) -> list[Event]:
-        """The words that come within `patience` seconds. The indexer is left as it is, for a snapshot."""
-        self._stream.flush_words()
-        return await self._last_words(patience)
+    def last_words(self) -> list[Event]:
+        return self._stream.last_words(timeout=0)
+
+    def end(self, cut_short: str | None) -> list[Event]:
+        """Marks for any words that have not come, and `End`."""
+        return [*self._stream.give_up_words(), self._stream.end(cut_short)]
+
+    def words_state(self) -> StateDict | None:
+        """The audio whose words have not been given yet. With the indexer's snapshot, it is all that a stream knows."""
+        return self._stream.transcriber.state_dict() if self._stream.transcriber else None
+
+    def resume(self, snapshot: bytes, words: StateReader | None) -> None:
+        indexer = self._models.restore(snapshot)
+        if indexer.sample_rate != self.audio.rate:
+            raise IndexerError(
+                f"the snapshot is of a stream at {indexer.sample_rate} Hz, not {self.audio.rate}: connect with its rate"
+            )
+        self.audio.check_mode(indexer.settings.channel_mode)
+        self._stream.close()
+        self._use(indexer)
+        self.room -= round((indexer.received - indexer.status.time) * self.audio.rate) * self._decoder.frame_bytes
+        if words and self._stream.transcriber:
+            self._stream.transcriber.load_state_dict(words)
+
+    @property
+    def has_words(self) -> bool:
+        return self._stream.transcriber is not None
+
+    @property
+    def words_until(self) -> float:
+        return self._stream.words_until
+
+    @property
+    def done(self) -> bool:
+        return self._stream.done
+
+    @property
+    def words_failed(self) -> bool:
+        return self._stream.transcriber is not None and self._stream.transcriber.failed
 
     @property
     def words_behind(self) -> bool:
@@ -67,7 +110,7 @@ class Stream:
 
     @property
     def congested(self) -> bool:
-        """Whether the caller must wait before it pushes more."""
+        """Whether the caller must wait before it adds more."""
         return self._stream.transcriber is not None and self._stream.transcriber.backlog > MAX_BACKLOG_SECONDS
 
     async def close(self) -> None:
@@ -77,11 +120,11 @@ class Stream:
     def _use(self, indexer: Indexer) -> None:
         self.indexer = indexer
         self._stream = streaming.Stream(indexer, self._models.recogniser)
+        hop = min(indexer.settings.latency / 2, LONGEST_HOP)
+        self.room = self._hop_bytes = int(hop * self.audio.rate) * self._decoder.frame_bytes
 
-    async def _last_words(self, patience: float) -> list[Event]:
-        words: list[Event] = []
-        while not self._stream.done and patience > 0:
-            await asyncio.sleep(POLL_SECONDS)
-            words += self._stream.last_words(timeout=0)
-            patience -= POLL_SECONDS
-        return words
+    def _push_last(self) -> list[Event]:
+        """Before the indexer begins a new hop. Only the bytes of an incomplete sample belong to that one."""
+        events = self.push()
+        self.room = self._hop_bytes - (self._hop_bytes - self.room) % self._decoder.frame_bytes
+        return events

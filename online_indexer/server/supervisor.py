@@ -71,10 +71,10 @@ class Supervisor:
             if key.fileobj is self._listener:
                 self._hand_over()
             elif not self._stopping:
-                self._hear(key.data)
+                self._read_from(key.data)
 
     def _start(self, place: int) -> None:
-        channel, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
+        channel, theirs = socket.socketpair()  # each connection goes with one byte, so a stream socket keeps them apart
         with theirs:
             arguments = (self._options, self._metrics, place, self._paths, theirs)
             (process := multiprocessing.get_context("spawn").Process(target=_work, args=arguments)).start()
@@ -82,7 +82,7 @@ class Supervisor:
         self._children[place] = _Child(process, channel)
         self._selector.register(channel, selectors.EVENT_READ, place)
 
-    def _hear(self, place: int) -> None:
+    def _read_from(self, place: int) -> None:
         """A worker is ready, cannot start, or has died and is replaced."""
         child, message = self._children[place], b""
         with suppress(ConnectionError):

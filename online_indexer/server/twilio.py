@@ -1,39 +1,46 @@
 """/v1/twilio: Twilio's Media Streams. Twilio takes no events back, so they go to the switchboard."""
 
 import asyncio
-import math
-import re
+import json
 import time
-from base64 import b64decode
+from binascii import a2b_base64
+from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 from starlette.websockets import WebSocket, WebSocketDisconnect
 
+from online_indexer.events import End, Event, Gap, Start
+from online_indexer.output.log import to_line
 from online_indexer.runtime.errors import IndexerError
+from online_indexer.runtime.settings import Settings
 from online_indexer.server.access import has_token, matches, signed_by_twilio
-from online_indexer.server.call import RATE, Call
+from online_indexer.server.call import RATE, Call, Hole, Late, Packet
 from online_indexer.server.capacity import Cost
-from online_indexer.server.client import FULL, REFUSED, TURN_SECONDS, Client, Ending
+from online_indexer.server.client import FULL, REFUSED, Client, Ending, Message
+from online_indexer.server.formats import AudioFormat
+from online_indexer.server.metrics import Metrics
 from online_indexer.server.parameters import numbers
+from online_indexer.server.pump import Pump
 from online_indexer.server.refusal import Refusal
 from online_indexer.server.service import Service
-from online_indexer.server.stream import POLL_SECONDS
+from online_indexer.server.stream import Stream
 from online_indexer.server.switchboard import ID, Feed
 
 START_SECONDS = 5.0  # for the start message, which may hold the token
 MAX_STRANGERS = 100  # sockets of one worker that wait for it with no credentials
 MAX_TIMESTAMP = 48 * 3600 * 1000  # ms; twice Twilio's longest call
-LAST_WORDS_SECONDS = 5.0  # for each track of a call that is cut short
 TRACKS = ("inbound", "outbound")
 FORMAT = {"encoding": "audio/x-mulaw", "sampleRate": RATE, "channels": 1}
+LOST = "no audio came from Twilio"
 
 _UNTRUSTED = "the call has neither Twilio's signature nor the token"
 
 
 class _Start(NamedTuple):
     ids: list[str]  # the stream's, then the call's
-    tracks: list[str]
-    settings: dict[str, Any]
+    tracks: list[str]  # in the order of their channels
+    settings: Settings
 
 
 async def twilio(socket: WebSocket) -> None:
@@ -48,11 +55,15 @@ async def twilio(socket: WebSocket) -> None:
         raise Refusal(503, "too many calls are starting; try again later", "capacity")
     async with service.client(socket) as client:
         start = await _start(service, client, trusted)
-        if cause := service.capacity.refusal():
+        audio = AudioFormat(RATE, len(start.tracks), "mulaw")
+        if cause := service.capacity.refusal(load := service.models.expected_load(audio, start.settings)):
             service.metrics.add("capacity")
             raise Ending(FULL, cause)
-        with service.capacity.place() as cost, service.switchboard.feed(start.ids) as feed:
-            await _follow(service, client, start, cost, feed)
+        with service.capacity.place(load) as cost, service.switchboard.feed(start.ids) as feed:
+            await service.models.update_library()
+            stream = Stream(service.models, audio, start.settings)
+            first = stream.start(f"twilio {' '.join(start.ids)}", tracks=start.tracks)
+            await _Caller(client, stream, cost, service.metrics, start.tracks, feed).run(first)
 
 
 async def _start(service: Service, client: Client, trusted: bool) -> _Start:
@@ -60,9 +71,9 @@ async def _start(service: Service, client: Client, trusted: bool) -> _Start:
     try:
         await client.accept()
         async with asyncio.timeout(START_SECONDS):
-            message = await _message(client)
+            message = _checked(await client.receive())
             if message["event"] == "connected":
-                message = await _message(client)
+                message = _checked(await client.receive())
     except TimeoutError:
         raise Ending(REFUSED, f"no start message came in {START_SECONDS:g} s") from None
     finally:
@@ -82,66 +93,90 @@ async def _start(service: Service, client: Client, trusted: bool) -> _Start:
         raise IndexerError('"tracks" must list inbound, outbound or both')
     if not isinstance(form, dict) or any(str(form.get(name)) != str(value) for name, value in FORMAT.items()):
         raise IndexerError(f'"mediaFormat" must be audio/x-mulaw at {RATE} Hz, in one channel')
-    return _Start(ids, list(dict.fromkeys(tracks)), numbers(custom, "latency", "max_speakers"))
+    tracks = [track for track in TRACKS if track in tracks]
+    return _Start(ids, tracks, _settings(service.options.settings, custom, len(tracks)))
 
 
-async def _follow(service: Service, client: Client, start: _Start, cost: Cost, feed: Feed) -> None:
+def _settings(defaults: Settings, custom: dict[str, Any], tracks: int) -> Settings:
+    """`max_speakers` holds for each track."""
+    chosen = replace(defaults, **numbers(custom, "latency", "max_speakers"))
+    if tracks == 1:
+        return chosen
+    return replace(chosen, channel_mode="separate", max_speakers=None, max_speakers_per_channel=chosen.max_speakers)
+
+
+class _Caller(Pump):
     """However the call ends, its subscribers get the last turns and `end`."""
-    call = Call(service.models, start.tracks, **start.settings)
-    feed.publish([call.start(f"twilio {' '.join(start.ids)}")])
-    cut_short = None
-    try:
-        async with client.interruptible():
-            while (message := await _message(client))["event"] != "stop":
-                if message["event"] == "media":  # keys, marks and whatever Twilio may add say nothing of speakers
-                    await _hear(service, client, call, cost, feed, *_media(message, start.tracks))
-    except WebSocketDisconnect:
-        cut_short = "the connection closed before Twilio's stop message"
-        raise
-    except Exception as error:
-        ending = Ending.of(error)
-        cut_short = str(ending)
-        raise ending from None
-    finally:
-        try:
-            feed.publish(await call.finish(cut_short, LAST_WORDS_SECONDS if cut_short else math.inf))
-        finally:
-            for stream in call.streams:
-                await stream.close()
+
+    def __init__(
+        self, client: Client, stream: Stream, cost: Cost, metrics: Metrics, tracks: list[str], feed: Feed
+    ) -> None:
+        super().__init__(client, stream, cost, metrics)
+        self._tracks, self._feed = tracks, feed
+        self._call = Call(tracks, time.monotonic())
+
+    async def take(self, message: Message) -> bool:
+        message = _checked(message)
+        if message["event"] == "media":  # keys, marks and whatever Twilio may add say nothing of speakers
+            self.client.audio_at = now = time.monotonic()
+            self.unflushed = True
+            self._call.add(*_media(message, self._tracks), now)
+            await self._add(self._call.ready(now))
+        return message["event"] != "stop"
+
+    def deliver(self, events: list[Event]) -> None:
+        self._feed.publish([self._line(event) for event in events])
+
+    async def flush(self) -> None:
+        await self._add(self._call.pause())
+        await super().flush()
+
+    async def finish(self, cut_short: str | None = None) -> None:
+        if not self.stream.words_failed:
+            await self._add(self._call.finish())
+        await super().finish(cut_short)
+
+    async def break_off(self, error: Exception) -> None:
+        if isinstance(error, WebSocketDisconnect):
+            await self.finish("the connection closed before Twilio's stop message")
+        else:
+            await self.finish(str(ending := Ending.of(error)))
+            raise ending from None
+
+    async def _add(self, parts: Iterable[bytes | Hole | Late]) -> None:
+        for part in parts:
+            match part:
+                case bytes():
+                    await self.add_audio(part)
+                case Hole():
+                    await self.add_gap(part.samples / RATE, LOST)
+                case Late():
+                    reason = f"the audio of the {part.track} track came too late"
+                    self.deliver([Gap(round(part.start / RATE, 3), round(part.end / RATE, 3), reason)])
+
+    def _line(self, event: Event) -> str:
+        """With its `track`. That is null for a word which lies far from the turns of both."""
+        line = to_line(event)[:-1]
+        if isinstance(event, Start | Gap | End):
+            return line
+        channel = 1 if len(self._tracks) == 1 else getattr(event, "channel", None)
+        return f'{line[:-1]}, "track": {json.dumps(self._tracks[channel - 1] if channel else None)}}}'
 
 
-async def _hear(
-    service: Service, client: Client, call: Call, cost: Cost, feed: Feed, track: str, position: int, payload: bytes
-) -> None:
-    size = int(TURN_SECONDS * RATE)
-    for start in range(0, len(payload), size):
-        part, before, until = payload[start : start + size], time.perf_counter(), call.seconds
-        lines, seconds = call.hear(track, position + start, part), len(part) / RATE
-        feed.publish(lines)
-        cost.add(time.perf_counter() - before, min(seconds, call.seconds - until), 1 + len(lines))
-        cost.words_behind = any(stream.words_behind for stream in call.streams)
-        service.metrics.add("audio_seconds", seconds)
-        client.heard_at = time.monotonic()
-        await client.share(seconds)
-        while any(stream.congested for stream in call.streams):
-            await asyncio.sleep(POLL_SECONDS)
-
-
-async def _message(client: Client) -> dict[str, Any]:
-    message = await client.receive()
-    if isinstance(message, bytes) or not isinstance(message.get("event"), str):
+def _checked(message: Message | None) -> dict[str, Any]:
+    if not (isinstance(message, dict) and isinstance(message.get("event"), str)):
         raise IndexerError('each frame from Twilio is JSON text with an "event"; raw audio goes to /v1/listen')
     return message
 
 
-def _media(message: dict[str, Any], tracks: list[str]) -> tuple[str, int, bytes]:
-    """The track, the position in samples, and the audio."""
+def _media(message: dict[str, Any], tracks: list[str]) -> tuple[str, Packet]:
     media = message["media"] if isinstance(message.get("media"), dict) else {}
     if (track := media.get("track")) not in tracks:
         raise IndexerError(f'"media" must be of the track {" or ".join(tracks)}')
-    if not re.fullmatch("[0-9]{1,9}", stamp := str(media.get("timestamp"))) or int(stamp) > MAX_TIMESTAMP:
+    stamp = str(media.get("timestamp"))
+    if not (stamp.isdecimal() and len(stamp) < 10 and int(stamp) <= MAX_TIMESTAMP):
         raise IndexerError('"timestamp" must be the milliseconds since the stream began, up to 48 hours')
     try:
-        return track, int(stamp) * RATE // 1000, b64decode(media["payload"], validate=True)
+        return track, Packet(int(stamp) * RATE // 1000, a2b_base64(media["payload"], strict_mode=True))
     except (KeyError, TypeError, ValueError):
         raise IndexerError('"payload" must be base64') from None

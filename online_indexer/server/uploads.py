@@ -3,13 +3,16 @@
 import asyncio
 import json
 import os
+import shutil
+import subprocess
 import sys
 from collections.abc import AsyncGenerator, AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from dataclasses import replace
-from pathlib import PurePath
-from tempfile import TemporaryFile
+from pathlib import Path, PurePath
+from tempfile import TemporaryFile, gettempdir
 from typing import IO, Any
+from uuid import uuid4
 
 from starlette.datastructures import UploadFile
 from starlette.formparsers import MultiPartException, MultiPartParser
@@ -18,7 +21,7 @@ from starlette.responses import Response
 
 from online_indexer.runtime.errors import IndexerError
 from online_indexer.server.disconnection import while_connected
-from online_indexer.server.jobs import BAD_INPUT
+from online_indexer.server.jobs import BAD_INPUT, NO_ROOM
 from online_indexer.server.parameters import check_names, numbers
 from online_indexer.server.refusal import Refusal
 from online_indexer.server.service import Service
@@ -71,6 +74,8 @@ class Uploads:
                         headers, _, body = answer.partition(b"\n")
                         return Response(body, headers=json.loads(headers), media_type=media)
             raise Refusal(503, "the server is stopping; try again later")  # or the client has gone
+        except OSError as error:
+            raise _not_stored(str(error.strerror)) from None
         finally:
             self._counts[kind] -= 1
 
@@ -106,12 +111,9 @@ class Uploads:
     async def _run(self, kind: str, job: dict[str, Any], file: IO[bytes]) -> bytes:
         file.seek(0)
         async with self._turns[kind]:
-            command = [sys.executable, "-P", "-m", f"{__package__}.jobs", kind, json.dumps(job, default=os.fspath)]
-            process = await asyncio.create_subprocess_exec(
-                *command, stdin=file.fileno(), stdout=asyncio.subprocess.PIPE
-            )
+            scratch = Path(gettempdir(), f"online-indexer-{uuid4().hex}")
+            process = await _start_job([kind, json.dumps(job, default=os.fspath), str(os.getpid()), str(scratch)], file)
             try:
-                os.setpriority(os.PRIO_PROCESS, process.pid, os.nice(0) + NICENESS)
                 answer, _ = await asyncio.wait_for(process.communicate(), JOB_SECONDS)
             except TimeoutError:
                 raise Refusal(413, "the file takes over an hour's work: send it in parts", "size") from None
@@ -120,11 +122,33 @@ class Uploads:
                     with suppress(ProcessLookupError):
                         process.kill()
                     await process.wait()
+                shutil.rmtree(scratch, ignore_errors=True)
+        if process.returncode == NO_ROOM:
+            raise _not_stored(answer.decode())
         if process.returncode == BAD_INPUT:
             raise Refusal(422, answer.decode())
         if process.returncode:
             raise Refusal(500, f"the work on the file failed with status {process.returncode}")
         return answer
+
+
+async def _start_job(arguments: list[str], file: IO[bytes]) -> asyncio.subprocess.Process:
+    """At a lower priority than the live streams."""
+    command = [sys.executable, "-P", "-m", f"{__package__}.jobs", *arguments]
+    priority = getattr(subprocess, "BELOW_NORMAL_PRIORITY_CLASS", None)  # on Windows
+    flags: dict[str, Any] = {"creationflags": priority} if priority else {}
+    try:
+        process = await asyncio.create_subprocess_exec(*command, stdin=file.fileno(), stdout=subprocess.PIPE, **flags)
+    except OSError as error:
+        raise Refusal(503, f"the server cannot start the work ({error.strerror}); try again later") from None
+    if not priority:
+        with suppress(ProcessLookupError):
+            os.setpriority(os.PRIO_PROCESS, process.pid, os.nice(0) + NICENESS)
+    return process
+
+
+def _not_stored(cause: str) -> Refusal:
+    return Refusal(507, f"the server cannot store the upload ({cause}): it needs room in its temporary folder")
 
 
 def _too_large(limit: float) -> Refusal:

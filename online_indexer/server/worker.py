@@ -11,6 +11,7 @@ import uvicorn
 
 from online_indexer.server.app import HEADERS, make_app
 from online_indexer.server.options import MAX_FRAME_BYTES
+from online_indexer.server.protocol import Protocol
 from online_indexer.server.service import Service
 
 REQUEST_SECONDS = 10.0  # a connection that completes no request in one to two times this is closed
@@ -24,7 +25,7 @@ class Worker(uvicorn.Server):
         config = uvicorn.Config(
             make_app(service),
             http="h11",
-            ws="websockets-sansio",
+            ws=Protocol,
             ws_max_size=MAX_FRAME_BYTES,
             ws_per_message_deflate=False,
             ws_ping_timeout=None,  # a pong waits behind the audio of a client that sends faster than real time

@@ -8,6 +8,7 @@ import numpy as np
 from online_indexer.events import Unrecognised, Word
 from online_indexer.output.attribution import ends_sentence
 from online_indexer.words.accounting import LEAST_HOLE, find_holes, wordless_turns
+from online_indexer.words.bookmark import REMEMBERED_WORDS, Bookmark
 from online_indexer.words.frames import (
     FRAME_SECONDS,
     NO_FRAMES,
@@ -42,7 +43,6 @@ PATIENCE = 10.0  # of a turn without a word, after which no word is waited for
 LEAST_LOG_PROBABILITY = -1.0  # its tokens are less likely than this, which is Whisper's own bound,
 DOUBT = 0.3  # and its probability that nobody speaks is above this, or the detector heard no speech
 
-REMEMBERED_WORDS = 40
 SHARED_WORDS = 3  # that the edge of a hole may hold of its neighbours, as word times are inexact
 
 
@@ -67,6 +67,14 @@ class Decoder:
         if not len(self._frames):
             return np.inf
         return max(float(self._frames["time"][0]), self._said[-1].end if self._said else 0.0)
+
+    def bookmark(self, given_until: float) -> Bookmark:
+        """`given_until` is the time up to which it has been given its frames."""
+        since = float(self._frames["time"][0]) if len(self._frames) else given_until
+        return Bookmark(self._channel, since, self._start, self._checked, self._said)
+
+    def resume(self, bookmark: Bookmark) -> None:
+        self._start, self._checked, self._said = bookmark.window_start, bookmark.checked, bookmark.said
 
     def add(self, frames: np.ndarray) -> None:
         self._frames = np.concatenate([self._frames, frames])

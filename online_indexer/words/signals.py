@@ -12,8 +12,11 @@ import numpy as np
 from online_indexer.frontend.conditioning import Conditioner, Samples
 from online_indexer.frontend.resampling import Resampler
 from online_indexer.runtime.clock import RATE
+from online_indexer.runtime.settings import MAX_CHANNELS
+from online_indexer.runtime.state import StateDict, StateReader, require
 
 HOP_SECONDS = 0.25
+SAVED_BYTES = 4 << 20  # of recent audio in a snapshot, for a channel that gets its first speaker just after it
 
 
 class Chunk(NamedTuple):
@@ -60,6 +63,33 @@ class ChannelSignals:
         self._recent.clear()
         self._skipped += resume_at - end
         return chunks
+
+    def state_dict(self) -> StateDict:
+        recent = [
+            {"start": start, "samples": hop}
+            for age, (start, hop) in enumerate(reversed(self._recent), start=1)
+            if 1 < hop.shape[1] >= len(self._resamplers) and age * hop.nbytes <= SAVED_BYTES
+        ]
+        return {
+            "conditioner": self._conditioner.state_dict(),
+            "signals": [
+                {"channel": channel or 0, "resampler": resampler.state_dict()}
+                for channel, resampler in self._resamplers.items()
+            ],
+            "recent": recent[::-1],
+            "skipped": self._skipped,
+        }
+
+    def load_state_dict(self, state: StateReader) -> None:
+        self._conditioner.load_state_dict(state.part("conditioner"))
+        for saved in state.parts("signals", MAX_CHANNELS + 1):
+            resampler = self._resamplers[saved.integer("channel", high=MAX_CHANNELS) or None] = Resampler(self._rate)
+            resampler.load_state_dict(saved.part("resampler"))
+        for saved in state.parts("recent", self._recent.maxlen or 0):
+            hop = saved.array("samples", np.float32, range(1, self._rate), range(1, MAX_CHANNELS + 1))
+            require(np.isfinite(hop).all())
+            self._recent.append((saved.number("start"), hop))
+        self._skipped = state.number("skipped")
 
     def _chunks(self, hop: np.ndarray) -> list[Chunk]:
         start = self._skipped + self._conditioner.seconds - len(hop) / self._rate

@@ -5,33 +5,25 @@ from collections import deque
 from collections.abc import Sequence
 from itertools import groupby
 from threading import Condition, Thread
-from typing import NamedTuple
-
-import numpy as np
 
 from online_indexer.events import Event, Label, Unrecognised, Word
 from online_indexer.frontend.conditioning import Samples
+from online_indexer.runtime.settings import MAX_CHANNELS
+from online_indexer.runtime.state import StateDict, StateReader
 from online_indexer.words.accounting import Ledger
+from online_indexer.words.bookmark import Bookmark
 from online_indexer.words.recogniser import Recogniser
 from online_indexer.words.selection import LEAD_IN
-from online_indexer.words.signals import ChannelSignals, Chunk
-from online_indexer.words.transcriber import Effort, Transcriber
+from online_indexer.words.signals import ChannelSignals
+from online_indexer.words.transcriber import Effort, Transcriber, needed_since
+from online_indexer.words.work import Work
 
 EFFORT = Effort(beam=1, resample_seconds=0.0)  # a newcomer has someone else's label at first, so none is trusted
 STEP_SECONDS = 2.0  # of new audio between two decodings
 LONGEST_STEP_SECONDS = 10.0  # of a backlog, that is taken at once
 BEHIND_SECONDS = 5.0  # audio that has waited longer than this is late
 SAME_TIME_SECONDS = 0.001
-
-
-class _Work(NamedTuple):
-    """What waits for the thread."""
-
-    chunks: Sequence[Chunk] = ()
-    seconds: float = 0.0  # that the chunks last
-    labels: Sequence[Label] = ()
-    labelled_until: float = 0.0
-    resume_at: float | None = None  # if the audio stops here, the time at which it may go on
+MOST_WORK = 100_000  # pieces, in a snapshot
 
 
 class StreamingTranscriber:
@@ -47,11 +39,14 @@ class StreamingTranscriber:
         self._signals = ChannelSignals(sample_rate, history=latency + LEAD_IN)
         self._ledger: Ledger | None = None  # from the first audio on
         self._transcriber = Transcriber(recogniser, EFFORT)  # the thread's own
+        self._bookmarks: list[Bookmark] = []  # after the words that have been returned
+        self._unsettled: deque[Work] = deque()  # all that a transcriber would need, to go on from the bookmarks
 
         self._changed = Condition()  # guards what follows
-        self._queue: deque[_Work] = deque()
+        self._queue: deque[Work] = deque()
         self._found: list[Word | Unrecognised] = []
         self._found_until = 0.0
+        self._found_bookmarks: list[Bookmark] = []
         self._pushed = self._taken = self._decoded = 0.0  # seconds of audio
         self._stops = 0  # in the queue
         self._finishing = self._closed = False
@@ -84,20 +79,26 @@ class StreamingTranscriber:
         if not self._ledger:
             self._ledger, self.words_until = Ledger(since=start), start
         labelled = self._noted(events)
-        hops = [_hop(list(chunks)) for _, chunks in groupby(self._signals.push(block), key=lambda chunk: chunk.start)]
+        hops = [
+            Work.of_hop(list(chunks)) for _, chunks in groupby(self._signals.push(block), key=lambda chunk: chunk.start)
+        ]
         if hops or labelled.labels:
             self._put([labelled._replace(labelled_until=self._signals.received - self._latency), *hops])
 
     def flush(self, resume_at: float, events: Sequence[Event] = ()) -> None:
         """Have all the audio so far decoded, given the indexer's last events for it. More may come at `resume_at`."""
         labelled = self._noted(events)
-        self._put([labelled, _hop(self._signals.flush(resume_at))._replace(resume_at=resume_at)])
+        self._put([labelled, Work.of_hop(self._signals.flush(resume_at))._replace(resume_at=resume_at)])
 
     def words(self) -> list[Word | Unrecognised]:
         """What has been recognised, and found to have no words, since the last call."""
         with self._changed:
             found, self._found = self._found, []
             self.words_until = max(self.words_until, self._found_until)
+            self._bookmarks = self._found_bookmarks
+        since = needed_since(self._bookmarks)
+        while self._unsettled and self._unsettled[0].end < since:
+            self._unsettled.popleft()
         if self._ledger:
             self._ledger.apply(found)
             found += self._ledger.settle(self.words_until)
@@ -129,18 +130,36 @@ class StreamingTranscriber:
         self.give_up()
         self._thread.join()
 
+    def state_dict(self) -> StateDict:
+        """What another transcriber needs to give the words that this one has not returned yet, and no others."""
+        return {
+            "signals": self._signals.state_dict(),
+            "words_until": self.words_until,
+            "bookmarks": [bookmark.state_dict() for bookmark in self._bookmarks],
+            "work": [work.state_dict() for work in self._unsettled],
+        }
+
+    def load_state_dict(self, state: StateReader) -> None:
+        self._signals.load_state_dict(state.part("signals"))
+        self._ledger, self.words_until = Ledger(since=self._signals.received), state.number("words_until")
+        bookmarks = [Bookmark.from_state(saved) for saved in state.parts("bookmarks", MAX_CHANNELS + 1)]
+        self._bookmarks = self._found_bookmarks = bookmarks
+        self._transcriber.resume(bookmarks)  # the thread has had no work yet
+        self._put([Work.from_state(saved) for saved in state.parts("work", MOST_WORK)])
+
     def _last(self, words_until: float) -> list[Word | Unrecognised]:
         found, ledger, self._ledger = self.words(), self._ledger, None
         return [*found, *ledger.close(words_until)] if ledger else found
 
-    def _noted(self, events: Sequence[Event]) -> _Work:
+    def _noted(self, events: Sequence[Event]) -> Work:
         """The labels among the events, with the recent audio of any channel that they are the first to name."""
         if self._ledger:
             self._ledger.apply(events)
         labels = [event for event in events if isinstance(event, Label)]
-        return _Work(self._signals.follow(label.channel for label in labels), labels=labels)
+        return Work(self._signals.follow(label.channel for label in labels), labels=labels)
 
-    def _put(self, works: list[_Work]) -> None:
+    def _put(self, works: list[Work]) -> None:
+        self._unsettled += works
         with self._changed:
             if not self._failure:
                 self._queue += works
@@ -163,12 +182,13 @@ class StreamingTranscriber:
                     if not self._closed:
                         self._found += found
                         self._found_until, self._decoded = self._transcriber.words_until, self._taken
+                        self._found_bookmarks = self._transcriber.bookmarks
         except Exception as error:
             self._failure = error
 
-    def _next_works(self) -> list[_Work]:
+    def _next_works(self) -> list[Work]:
         """Wait for a step's worth, which ends at the first stop. There is none once the stream is over."""
-        works: list[_Work] = []
+        works: list[Work] = []
         with self._changed:
             self._changed.wait_for(lambda: self._is_due() or self._finishing or self._closed)
             most = self._taken + LONGEST_STEP_SECONDS
@@ -182,9 +202,3 @@ class StreamingTranscriber:
 
     def _is_due(self) -> bool:
         return self._pushed - self._taken >= STEP_SECONDS - SAME_TIME_SECONDS or self._stops > 0
-
-
-def _hop(chunks: list[Chunk]) -> _Work:
-    """The chunks of one hop, at half their size. The first is the mix's."""
-    small = [chunk._replace(samples=chunk.samples.clip(-8, 8).astype(np.float16)) for chunk in chunks]
-    return _Work(small, seconds=chunks[0].end - chunks[0].start)

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from online_indexer.events import Unrecognised, Word
+from online_indexer.words.bookmark import Bookmark
 from online_indexer.words.decoder import Decoder
 from online_indexer.words.languages import SpeakerLanguages
 from online_indexer.words.recogniser import Recogniser
@@ -33,13 +34,21 @@ class Transcriber:
         """Every word that ends by this stream time has been returned."""
         return min([self._selected, *(decoder.pending_since for _, decoder in self._channels.values())])
 
+    @property
+    def bookmarks(self) -> list[Bookmark]:
+        return [decoder.bookmark(self._selected) for _, decoder in self._channels.values()]
+
+    def resume(self, bookmarks: list[Bookmark]) -> None:
+        """Go on where another transcriber was. The audio and spans from `needed_since` on must be added again."""
+        for bookmark in bookmarks:
+            self._open(bookmark.channel, bookmark.since).resume(bookmark)
+        self._selected = min((bookmark.since for bookmark in bookmarks), default=0.0)
+
     def add(self, chunks: Iterable[Chunk], spans: Iterable[Span] = ()) -> None:
         self._spans += spans
         for chunk in chunks:
             if chunk.channel not in self._channels:
-                decoder = Decoder(self._recogniser, self._languages, self._beam, chunk.channel)
-                selector = Selector(chunk.channel, self._recogniser.speech, since=self._selected)
-                self._channels[chunk.channel] = selector, decoder
+                self._open(chunk.channel, self._selected)
             self._channels[chunk.channel][0].add(chunk)
             self._end = max(self._end, chunk.end)
 
@@ -67,3 +76,13 @@ class Transcriber:
                 found += decoder.decode()
         self._spans, self._selected = [], resume_at
         return found
+
+    def _open(self, channel: int | None, since: float) -> Decoder:
+        decoder = Decoder(self._recogniser, self._languages, self._beam, channel)
+        self._channels[channel] = Selector(channel, self._recogniser.speech, since), decoder
+        return decoder
+
+
+def needed_since(bookmarks: list[Bookmark]) -> float:
+    """Audio and spans that end before this time have no bearing on the words that are still to come."""
+    return min((bookmark.since for bookmark in bookmarks), default=0.0) - LEAD_IN - OVERLAP_REACH

@@ -1,9 +1,18 @@
+import asyncio
 import hmac
 import socket as sockets
+import threading
 from base64 import b64encode
 
 import pytest
+from starlette.requests import HTTPConnection
 
+from online_indexer.runtime.settings import Settings
+from online_indexer.server import models
+from online_indexer.server.access import signed_by_twilio
+from online_indexer.server.options import Options
+from online_indexer.store.known import known_voices
+from online_indexer.store.people import People
 from tests.server.serving import BEARER, TOKEN, encoded, read, say, send, send_media, serving, start_call, turns_in
 from tests.support.speech import refusal
 from tests.support.voices import ADA, BO, clip, enrol
@@ -34,7 +43,7 @@ def silent(server):
         (["--host", ""], "set ONLINE_INDEXER_TOKEN"),
         (["--allow-host", "calls.example.com"], "set ONLINE_INDEXER_TOKEN"),
         (["--allow-origin", "*"], "one site"),
-        (["--language", "en"], "add --transcribe"),
+        (["--language", "en"], "go with --transcribe"),
         (["--port", 0, "--workers", 2, "--library", "missing.sqlite"], "missing.sqlite"),
     ],
 )
@@ -101,6 +110,36 @@ def test_a_call_needs_twilios_signature_or_the_token(locked, key, slash, token, 
         send_media(twilio, [], stop=code == 1000)
         read(twilio)
     assert twilio.close_code == code
+
+
+@pytest.mark.parametrize(("host", "signed"), [("calls.example.com:8443", ""), ("calls.example.com", ":443")])
+def test_twilio_may_sign_the_url_with_or_without_its_port(host, signed):
+    signature = hmac.digest(b"12345", f"wss://calls.example.com{signed}/v1/twilio".encode(), "sha1")
+    headers = [(b"host", host.encode()), (b"x-twilio-signature", b64encode(signature))]
+    request = HTTPConnection({"type": "websocket", "headers": headers})
+    assert signed_by_twilio(request, Options(twilio_token="12345"))
+    assert not signed_by_twilio(request, Options(twilio_token="54321"))
+
+
+def test_the_library_is_read_once_and_again_when_it_changes(shared, tmp_path, monkeypatch):
+    library, readers = enrol(shared, tmp_path / "voices.sqlite", Augusta=ADA), []
+    loaded = models.Models(Options(library=library))
+
+    def watched(*arguments):
+        readers.append(threading.current_thread())
+        return known_voices(*arguments)
+
+    def names():
+        asyncio.run(loaded.update_library())
+        indexer = loaded.indexer(16000, Settings())
+        return {getattr(event, "name", None) for event in indexer.push(clip(shared, ADA, 20)) + indexer.finish()}
+
+    monkeypatch.setattr(models, "known_voices", watched)
+    assert "Augusta" in names() and not readers
+    People(library).forget("Augusta")
+    assert names() == {None}
+    asyncio.run(loaded.update_library())
+    assert len(readers) == 1 and readers[0] is not threading.main_thread()
 
 
 def test_names_come_only_with_the_option_and_a_snapshot_brings_no_library_along(shared, tmp_path):

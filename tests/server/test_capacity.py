@@ -25,6 +25,16 @@ def test_capacity_follows_the_measured_cost_but_counts_silence_as_speech(work, c
     assert admitted(work) == count
 
 
+def test_a_wide_stream_counts_for_what_it_costs_and_is_refused_beforehand():
+    capacity = Capacity(Options(max_load=0.7), Metrics(1), speech_load=0.01)
+    with capacity.place(0.3) as cost:
+        assert capacity.refusal(0.3) is None and "full" in capacity.refusal(0.5)
+        for _ in range(1000):
+            cost.add(0.2, 0.25, messages=0)
+        assert cost.load == pytest.approx(0.8, abs=0.01)
+        assert "full" in capacity.refusal()
+
+
 def test_one_odd_stream_does_not_shut_the_others_out():
     capacity = Capacity(Options(max_load=0.9), Metrics(1), speech_load=0.01)
     with ExitStack() as stack:

@@ -1,10 +1,9 @@
 import json
 import socket as sockets
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 
 import numpy as np
 import pytest
-from websockets.exceptions import ConnectionClosed
 
 from online_indexer.output.log import read_log
 from tests.server.serving import encoded, indexed, of_type, read, say, send, serving, speech, streamed, turns_in
@@ -61,6 +60,10 @@ def test_the_frames_are_a_log_that_holds_a_name(server, audio, tmp_path):
         ("rate=8000&encoding=u8", "encoding must be one of"),
         ("rate=8000&latency=nan", "latency must be from"),
         ("rate=8000&speakers=0", "speakers must be from"),
+        ("rate=384000&channels=64", "rate times channels must be at most"),
+        ("rate=8000&channel_mode=apart", "channel_mode must be one of"),
+        ("rate=8000&channels=9&channel_mode=separate", "at most 8 separate channels"),
+        ("rate=8000&flush_after=nan", "flush_after must be above 0"),
         ("rate=8000&encodng=mulaw", "no parameter 'encodng'"),
     ],
 )
@@ -79,11 +82,16 @@ def test_a_bad_message_closes_that_stream_alone(server, audio, expected):
         '{"type": "name", "speaker": 1}': '"name" needs',
         '{"type": "name", "speaker": "S9", "name": "Ada"}': "S9",
         '{"type": "name", "speaker": "S1", "name": " "}': "from 1 to 200 characters",
+        '{"type": "word", "start": 2, "end": 1, "text": "a"}': '"end" that is not before it',
+        '{"type": "word", "start": NaN, "end": 1, "text": "a"}': 'needs a "start"',
+        '{"type": "word", "start": 0, "end": 1}': 'needs a "text"',
+        '{"type": "word", "start": 0, "end": 1, "text": "a", "channel": 2}': "from 1 to 1",
+        '{"type": "flush", "id": []}': '"id" of a flush',
         '{"type": "resume"}': '"resume" needs',
         '{"type": "resume", "data": "é"}': "not base64",
         '{"type": "resume", "data": "AAAA"}': "snapshot",
     }
-    with server.socket() as bystander:
+    with server.socket("/v1/listen?rate=8000&flush_after=inf") as bystander:
         send(bystander, audio[:100_000])
         for message, cause in cases.items():
             with server.socket() as socket:
@@ -91,10 +99,11 @@ def test_a_bad_message_closes_that_stream_alone(server, audio, expected):
                 _, error = read(socket)
             assert (error["type"], socket.close_code) == ("error", 1008)
             assert cause in error["message"]
-        with server.socket() as socket, suppress(ConnectionClosed):
+        with server.socket() as socket:
             socket.send(bytes(8 * 2**20 + 1))
+            assert "at most 8 MiB" in read(socket)[-1]["message"]
         until(lambda: server.metric("streams") == 1)
-        assert socket.close_code != 1000
+        assert socket.close_code == 1009
         send(bystander, audio[100_000:])
         say(bystander, "finish")
         assert read(bystander)[1:] == expected
@@ -117,6 +126,19 @@ def test_a_snapshot_resumes_with_the_same_speakers_and_clock(server, audio, expe
             socket.send(first)
             say(socket, "resume", data=snapshot["data"])
             assert cause in read(socket)[-1]["message"]
+
+
+def test_a_snapshot_of_many_channels_is_taken_back(server, shared):
+    path, samples = "/v1/listen?rate=192000&channels=8&channel_mode=separate", speech(shared, 192000, 1.45)
+    with server.socket(path) as socket:
+        socket.send(encoded(np.tile(samples[:, None], 8)))
+        say(socket, "snapshot")
+        snapshot = read(socket, "snapshot")[-1]
+    assert len(snapshot["data"]) > 8 * 2**20
+    with server.socket(path) as socket:
+        say(socket, "resume", data=snapshot["data"])
+        say(socket, "finish")
+        assert read(socket)[-1]["duration"] == 1.45
 
 
 def test_a_client_that_sends_hours_at_once_does_not_hold_up_another(server, audio):
@@ -163,3 +185,6 @@ def test_past_its_load_the_server_refuses_and_then_recovers():
             assert 1 <= server.metric("streams") < 200
             assert server.request("/healthz").status == 200
         until(lambda: server.handshake() == 101)
+        until(lambda: server.metric("streams") == 0)
+        with server.socket():
+            assert server.handshake("/v1/listen?rate=384000&channels=8") == 503  # before it has sent anything

@@ -1,20 +1,35 @@
 import asyncio
 import json
+import re
+from pathlib import Path
+from xml.etree import ElementTree
 
+import numpy as np
 import pytest
 
 from online_indexer.output.log import read_log
 from online_indexer.runtime.errors import IndexerError
 from online_indexer.server.switchboard import KEPT_LINES, Feed
-from tests.server.serving import encoded, indexed, of_type, packets, read, send_media, speech, start_call, turns_in
+from tests.server.serving import (
+    encoded,
+    indexed,
+    of_type,
+    packets,
+    read,
+    send_media,
+    serving,
+    speech,
+    start_call,
+    turns_in,
+)
 from tests.support.speech import until
 
 
-def called(server, sid, media, tracks=("inbound",), stop=True):
+def called(server, sid, media, tracks=("inbound",), stop=True, **parameters):
     """What a subscriber gets who was there first."""
     with server.socket(f"/v1/streams/CA{sid}/events") as subscriber:
         with server.socket("/v1/twilio") as twilio:
-            start_call(twilio, sid, tracks)
+            start_call(twilio, sid, tracks, **parameters)
             twilio.send(json.dumps({"event": "dtmf", "dtmf": {"track": "inbound_track", "digit": "1"}}))
             send_media(twilio, media, stop)
             if stop:
@@ -22,6 +37,67 @@ def called(server, sid, media, tracks=("inbound",), stop=True):
         events = read(subscriber)
     assert subscriber.close_code == 1000
     return events
+
+
+def sent_events(text):
+    return [(int(id), json.loads(data)) for id, data in re.findall(r"^id: (\d+)\ndata: (.*)\n\n", text, re.MULTILINE)]
+
+
+def test_a_call_is_one_stream_of_two_channels_even_if_a_track_is_late_or_misstamped(server, shared):
+    samples = speech(shared)
+    sides = np.zeros((12 * 8000, 2), np.float32)
+    sides[: 7 * 8000, 0], sides[6 * 8000 :, 1] = samples[: 7 * 8000], samples[12 * 8000 : 18 * 8000]
+    inbound, outbound = packets("inbound", sides[:, 0]), packets("outbound", sides[:, 1])
+    arrivals = [*enumerate(inbound), *enumerate(outbound, start=60)]  # 1.2 s behind
+    inbound[100]["timestamp"] = "3600000"
+    media = [each for _, each in sorted(arrivals, key=lambda arrival: arrival[0])]
+    start, *events = called(server, "late", media, ("outbound", "inbound"))
+
+    assert start["settings"]["tracks"] == ["inbound", "outbound"]
+    tracks = {(event.pop("track"), event["channel"]) for event in events[:-1]}
+    assert tracks == {("inbound", 1), ("outbound", 2)}
+    assert events == indexed(encoded(sides, "mulaw"), encoding="mulaw", channels=2, channel_mode="separate")
+
+
+def test_one_voice_on_both_tracks_is_two_speakers_and_the_limit_is_for_each_track(server, shared):
+    samples = speech(shared)
+    media = packets("inbound", samples[: 5 * 8000]) + packets("outbound", samples[5 * 8000 : 18 * 8000], at=5)
+    turns = turns_in(called(server, "same", media, ("inbound", "outbound"), max_speakers="1"))
+    assert {(turn["track"], turn["speaker"]) for turn in turns} == {("inbound", "S1"), ("outbound", "S2")}
+
+
+def test_a_call_that_falls_silent_gets_its_last_turn(server, shared):
+    with server.socket("/v1/streams/CAquiet/events") as subscriber, server.socket("/v1/twilio") as twilio:
+        start_call(twilio, "quiet", ("inbound", "outbound"))
+        send_media(twilio, packets("inbound", speech(shared, seconds=3)), stop=False)
+        while read(subscriber, "turn")[-1]["end"] < 2.9:
+            pass
+        assert server.metric("streams") == 1
+
+
+def test_a_subscriber_who_reconnects_gets_each_event_once(shared):
+    media, path = packets("inbound", speech(shared, seconds=5)), "/v1/streams/CA1/events"
+    with serving("--idle", 6, "--workers", 2) as server, server.socket(path) as steady:
+        with server.socket("/v1/twilio") as twilio, server.sent(path) as first:
+            start_call(twilio, "1")
+            send_media(twilio, media[:100], stop=False)
+            response, text = first.getresponse(), ""
+            while not text.endswith(": heartbeat\n\n"):
+                text += response.readline().decode()
+            send_media(twilio, media[100:])
+            whole = read(steady)
+        before = sent_events(text)
+        for _ in range(3):  # after the call is over, and at either worker
+            after = sent_events(server.request(path, headers={"Last-Event-ID": str(before[-1][0])}).text)
+            assert len(before) > 1 and before + after == list(enumerate(whole))
+        for last, status in ((after[-1][0], 204), (9999, 404), ("x", 400)):
+            assert server.request(path, headers={"Last-Event-ID": str(last)}).status == status
+
+
+def test_the_manuals_twiml_does_not_hang_up():
+    manual = (Path(__file__).parents[2] / "docs" / "server.md").read_text()
+    response = ElementTree.fromstring(re.search(r"```xml\n(.*?)```", manual, re.DOTALL)[1])
+    assert [verb.tag for verb in response] == ["Start", "Dial"]
 
 
 def test_one_track_gives_the_indexers_turns_despite_jitter_and_repeats(server, shared):
@@ -75,8 +151,8 @@ def test_a_latecomer_gets_the_call_from_its_start_as_server_sent_events(server, 
         with server.sent("/v1/streams/MZlate/events") as late:
             response = late.getresponse()
             send_media(twilio, media[300:])
-            blocks = response.read().decode().split("\n\n")[:-1]
-        assert [json.loads(block.removeprefix("data: ")) for block in blocks] == events + read(early)
+            blocks = sent_events(response.read().decode())
+        assert blocks == list(enumerate(events + read(early)))
     until(lambda: server.metric("subscribers") == 0)
 
 
@@ -102,11 +178,11 @@ def test_a_subscriber_that_falls_behind_is_dropped_and_the_call_goes_on():
         feed = Feed()
         feed.publish(["start", "0"])
         slow = feed.read()
-        assert [await anext(slow), await anext(slow)] == ["start", "0"]
+        assert [await anext(slow), await anext(slow)] == [(0, "start"), (1, "0")]
         feed.publish([str(number) for number in range(1, 3 * KEPT_LINES)])
         feed.close()
         with pytest.raises(IndexerError, match="behind"):
             await anext(slow)
-        return [line async for line in feed.read()]
+        return [line.text async for line in feed.read()]
 
     assert asyncio.run(scenario()) == ["start", *map(str, range(5000, 6000))]

@@ -1,12 +1,18 @@
 import json
 import os
+import resource
+import subprocess
+import sys
+from contextlib import suppress
 from pathlib import Path
 
+import psutil
+
 from online_indexer import diarize
-from online_indexer.batch.diarizing import TRUNCATED
+from online_indexer.batch.diarizing import DAMAGED, TRUNCATED
 from online_indexer.output import exports
 from tests.server.serving import serving, streamed
-from tests.support.speech import discussion, ffmpeg, until
+from tests.support.speech import COMMAND, discussion, ffmpeg, until
 
 
 def form(name, content):
@@ -38,6 +44,56 @@ def test_a_truncated_upload_is_said_to_be_cut_short(server, shared, tmp_path):
     with server.sent("/v1/diarize?format=rttm", content) as upload:
         answer = upload.getresponse()
         assert (answer.getheader("Audio-Cut-Short"), answer.read(8)) == (TRUNCATED, b"SPEAKER ")
+
+
+def test_a_damaged_upload_is_said_to_be(server, shared, tmp_path):
+    ffmpeg("-i", discussion(shared, tmp_path / "talk.wav", seconds=6), packed := tmp_path / "talk.m4a")
+    content = bytearray(packed.read_bytes())
+    content[15_000:15_900] = b"\xff" * 900
+    answer = server.request("/v1/diarize", bytes(content))
+    assert json.loads(answer.text)["cut_short"] == answer.headers["Audio-Cut-Short"] == DAMAGED
+
+
+def test_an_upload_that_cannot_be_stored_gets_an_error():
+    with serving() as server:
+        resource.prlimit(server.process.pid, resource.RLIMIT_FSIZE, (1_000_000, 1_000_000))
+        for body in ([bytes(1_100_000)], form("talk.wav", bytes(1_100_000))):
+            answer = server.request("/v1/diarize", *body)
+            assert (answer.status, "cannot store the upload" in json.loads(answer.text)["message"]) == (507, True)
+
+
+def test_a_job_does_not_finish_for_a_server_that_has_gone(shared, tmp_path):
+    with subprocess.Popen(["true"]) as gone:
+        pass
+    job = json.dumps({"name": "talk", "settings": {}, "form": "rttm", "library": None, "words": None})
+    command = [sys.executable, "-m", "online_indexer.server.jobs", "diarize", job, str(gone.pid), tmp_path / "scratch"]
+    with discussion(shared, tmp_path / "talk.wav").open("rb") as upload:
+        done = subprocess.run(command, stdin=upload, capture_output=True)
+    assert (done.returncode, done.stdout, done.stderr) == (1, b"", b"")
+
+
+def test_the_workers_of_diarize_end_with_it(shared, tmp_path):
+    for name in "ab":
+        discussion(shared, tmp_path / f"{name}.wav")
+    command = [COMMAND, "diarize", tmp_path, "--out", tmp_path / "out", "--jobs", "2"]
+    with subprocess.Popen(command, stderr=subprocess.DEVNULL) as process:
+        family = psutil.Process(process.pid)
+        until(lambda: sum("popen_loky" in " ".join(child.cmdline()) for child in family.children()) == 2)
+        kill_and_expect_no_orphans(process)
+
+
+def kill_and_expect_no_orphans(process):
+    def running(child):
+        with suppress(psutil.NoSuchProcess):
+            return child.status() != psutil.STATUS_ZOMBIE
+
+    family = psutil.Process(process.pid).children()
+    process.kill()
+    try:
+        until(lambda: not any(map(running, family)), 30)
+    finally:
+        for child in filter(running, family):
+            child.kill()
 
 
 def test_bad_uploads_are_told_why(server):

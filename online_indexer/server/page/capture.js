@@ -24,8 +24,15 @@ async function tab() {
   }
 }
 
-// Resolves to the sample rate and a function that stops it all. `onEnd` is called if a source goes away.
-export async function capture({ useTab, useMicrophone }, onFrame, onEnd) {
+// Firefox and Safari can share a picture, but no sound. They also lack this constraint, which is about a tab's sound.
+export const canShareTabAudio = Boolean(
+  navigator.mediaDevices?.getDisplayMedia &&
+    navigator.mediaDevices.getSupportedConstraints().suppressLocalAudioPlayback,
+);
+
+// Resolves to the sample rate, the number of channels and a function that stops it all. Each source is a channel, and
+// the microphone comes first. If one goes away, `onLoss` gets its name and whether another is left.
+export async function capture({ useTab, useMicrophone }, onFrame, onLoss) {
   if (!navigator.mediaDevices) throw new Error("The browser gives sound only to a page at localhost or over HTTPS.");
   const streams = [];
   const context = new AudioContext();
@@ -38,14 +45,15 @@ export async function capture({ useTab, useMicrophone }, onFrame, onEnd) {
     if (useTab && !streams[0].getAudioTracks().length) {
       throw new Error("What was shared has no sound. Choose a tab, and turn on “Also share tab audio”.");
     }
-    if (useMicrophone) streams.push(await microphone(useTab));
+    if (useMicrophone) streams.unshift(await microphone(useTab));
     await context.audioWorklet.addModule(new URL("worklet.js", import.meta.url));
-    const mono = { channelCount: 1, channelCountMode: "explicit" };
-    const frames = new AudioWorkletNode(context, "frames", mono);
-    for (const stream of streams) {
-      context.createMediaStreamSource(stream).connect(frames);
-      stream.getAudioTracks()[0].onended = onEnd;
-    }
+    const inputs = { numberOfInputs: streams.length, channelCount: 1, channelCountMode: "explicit" };
+    const frames = new AudioWorkletNode(context, "frames", inputs);
+    let left = streams.length;
+    streams.forEach((stream, channel) => {
+      context.createMediaStreamSource(stream).connect(frames, 0, channel);
+      stream.getAudioTracks()[0].onended = () => onLoss(useMicrophone && !channel ? "microphone" : "tab", --left > 0);
+    });
     frames.connect(context.destination); // it plays silence, but some browsers run only what is connected
     await context.resume();
     frames.port.onmessage = ({ data }) => context.state === "closed" || onFrame(data);
@@ -53,5 +61,5 @@ export async function capture({ useTab, useMicrophone }, onFrame, onEnd) {
     stop();
     throw error;
   }
-  return { rate: context.sampleRate, stop };
+  return { rate: context.sampleRate, channels: streams.length, stop };
 }

@@ -1,35 +1,60 @@
-// What has been heard: the server's events and the user's names, folded as in the report. The names join the log as edits.
+// What has been heard: the server's events and the user's names, folded as in the report.
+//
+// The server is told of each name, so that it keeps the named speakers apart. It cannot take a name back, and the user
+// can. So the names that it repeats are left out of its events, and the user's join the log as edits.
 
 import { nameEdit, toLine } from "./web/edits.js";
 import { byArrival, distinctNames, oneLine } from "./web/names.js";
+import { rules } from "./web/rules.js";
 import { Timeline } from "./web/timeline.js";
 
 export class Meeting {
   start = null;
   timeline = new Timeline();
+  changes = 0; // counted, so that a view can tell when to draw
   #events = []; // all but the labels, as in a log
+  #told = new Map(); // by speaker: what the server was told to call them
+  #renamed = new Set(); // those speakers, and any into whom the server has merged them
 
   get mark() {
     return this.#events.length;
   }
 
   apply(event) {
+    if (event.state === "named") return;
+    if (event.state === "merged" && this.#renamed.has(event.speaker)) this.#renamed.add(event.into);
+    if (event.name && this.#renamed.has(event.speaker)) event = { ...event, name: null };
     if (event.type !== "label") this.#events.push(event);
     this.timeline.apply(event);
+    this.changes++;
   }
 
-  // Go back to a snapshot. What followed it comes again, except the words of the sound before it.
+  // Go back to a snapshot. All that followed it comes again, words included.
   rewind(mark, at) {
-    const transcribed = (event) => ["word", "unrecognised"].includes(event.type) && event.end <= at;
-    this.#events.push(...this.#events.splice(mark).filter(transcribed));
+    this.#events.length = mark;
     this.#refold(
       this.timeline.edits,
       this.timeline.unsettled.filter((label) => label.start < at),
     );
   }
 
+  // Each speaker whom an edit is about, with a name of their own, as the server merges two with one name for good.
+  namesForServer() {
+    const speakers = new Set(this.timeline.edits.flatMap(({ speaker, into }) => (into ? [into, speaker] : [speaker])));
+    for (const speaker of speakers) {
+      if (this.#told.has(speaker)) continue;
+      const name = this.timeline.nameOf(speaker) ?? speaker;
+      const folded = (text) => text.toLowerCase().toUpperCase();
+      const taken = [...this.#told.values()].some((other) => folded(other) === folded(name));
+      this.#told.set(speaker, taken ? `${speaker}: ${name}`.slice(0, rules.maxName) : name);
+      this.#renamed.add(speaker);
+    }
+    return [...speakers].map((speaker) => [speaker, this.#told.get(speaker)]);
+  }
+
   // Another speaker's name makes the two one person. An empty name takes back what the user said about the speaker.
   name(speaker, name) {
+    this.changes++;
     const about = (edit) => (edit.action === "name" ? edit.speaker : edit.into) === speaker;
     if (oneLine(name)) this.timeline.apply(nameEdit(this.timeline, speaker, name));
     else
@@ -66,6 +91,7 @@ export class Meeting {
   }
 
   #refold(edits, labels) {
+    this.changes++;
     this.timeline = new Timeline([...this.#events, ...labels, ...edits]);
   }
 }

@@ -6,7 +6,7 @@ import { colourOf } from "./web/palette.js";
 
 const WINDOW_SECONDS = 60; // that the lanes show while the sound goes on
 const SPEAKING_SECONDS = 0.75; // past the latency, for which a speaker stays lit
-const CAPTION_WORDS = 300;
+const SHOWN_FIELDS = ["speaker", "name", "text", "doubtful", "unrecognised"]; // of a caption
 
 export const byId = (id) => document.getElementById(id);
 
@@ -14,12 +14,13 @@ const make = (tag, properties = {}) => Object.assign(document.createElement(tag)
 
 export class View {
   #rows = new Map();
-  #captions = "";
+  #runs = []; // that the captions show
+  #captioned = -1; // the meeting's count of changes when they were drawn
   #now = 0;
   #live = true;
 
-  constructor(meeting) {
-    this.meeting = meeting;
+  constructor(meeting, onName) {
+    Object.assign(this, { meeting, onName });
     byId("lanes").replaceChildren();
     byId("captions").replaceChildren();
   }
@@ -57,7 +58,7 @@ export class View {
     byId("nobody").hidden = lanes.size > 0;
     byId("axis").hidden = byId("hint").hidden = !lanes.size;
     this.#write(byId("clock"), clock(now));
-    this.#drawCaptions(lanes, names);
+    if (this.#captioned !== this.meeting.changes) this.#drawCaptions(lanes, names);
   }
 
   #write(node, text) {
@@ -80,6 +81,7 @@ export class View {
     };
     input.onblur = () => {
       if (input.value !== shown()) this.meeting.name(speaker, input.value);
+      this.onName();
       edit(false);
       queueMicrotask(() => this.draw());
     };
@@ -96,23 +98,26 @@ export class View {
     return row;
   }
 
+  // Only the paragraphs that changed are made again, so a long meeting stays quick and a selection stays.
   #drawCaptions(lanes, names) {
-    const runs = captions(this.meeting.timeline, lanes, CAPTION_WORDS).map((run) => ({
-      ...run,
-      name: names.get(run.speaker),
-    }));
-    if (this.#captions === (this.#captions = JSON.stringify(runs))) return;
     const box = byId("captions");
-    const atEnd = box.scrollHeight - box.scrollTop - box.clientHeight < 20;
-    const paragraphs = runs.map(({ speaker, name, text, doubtful, unrecognised }) => {
-      const paragraph = make("p");
-      paragraph.classList.toggle("doubtful", doubtful);
-      paragraph.classList.toggle("unrecognised", Boolean(unrecognised));
-      paragraph.style.setProperty("--colour", colourOf(speaker));
-      paragraph.append(make("bdi", { textContent: name ?? "" }), text);
-      return paragraph;
+    const runs = captions(this.meeting.timeline, lanes).map((run) => ({ ...run, name: names.get(run.speaker) }));
+    const paragraphs = [...box.children];
+    runs.forEach((run, place) => {
+      const shown = this.#runs[place];
+      if (!shown) box.append(paragraphOf(run));
+      else if (SHOWN_FIELDS.some((key) => run[key] !== shown[key])) paragraphs[place].replaceWith(paragraphOf(run));
     });
-    box.replaceChildren(...paragraphs);
-    if (atEnd) box.scrollTop = box.scrollHeight;
+    for (const paragraph of paragraphs.slice(runs.length)) paragraph.remove();
+    [this.#runs, this.#captioned] = [runs, this.meeting.changes];
   }
+}
+
+function paragraphOf({ speaker, name, text, doubtful, unrecognised }) {
+  const paragraph = make("p");
+  paragraph.classList.toggle("doubtful", doubtful);
+  paragraph.classList.toggle("unrecognised", unrecognised);
+  paragraph.style.setProperty("--colour", colourOf(speaker));
+  paragraph.append(make("bdi", { textContent: name ?? "" }), text);
+  return paragraph;
 }

@@ -1,12 +1,20 @@
-// Runs on the audio thread, and posts each tenth of a second as 16-bit samples.
+// Runs on the audio thread, and posts each tenth of a second as 16-bit samples. Each input is a channel.
+
+const QUANTUM = 128; // samples that the browser brings at a time
 
 class Frames extends AudioWorkletProcessor {
-  frame = new Int16Array(Math.round(sampleRate / 10));
   filled = 0;
 
-  process([[samples = new Float32Array(128)]]) {
-    for (const sample of samples) {
-      this.frame[this.filled++] = 32767 * Math.max(-1, Math.min(1, sample));
+  constructor({ numberOfInputs }) {
+    super();
+    this.frame = new Int16Array(numberOfInputs * Math.round(sampleRate / 10));
+  }
+
+  process(inputs) {
+    for (let place = 0; place < QUANTUM; place++) {
+      for (const [samples] of inputs) {
+        this.frame[this.filled++] = 32767 * Math.max(-1, Math.min(1, samples?.[place] ?? 0)); // a lost source has none
+      }
       if (this.filled === this.frame.length) {
         this.port.postMessage(this.frame);
         this.filled = 0;
