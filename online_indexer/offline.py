@@ -38,7 +38,7 @@ def diarize(
     elif sample_rate is not None:
         raise IndexerError("sample_rate is for an array: a file states its own")
     else:
-        with AudioFile(audio) as file:
+        with AudioFile(audio, centre_only=channel_mode != "mix") as file:
             check_length(None if file.duration_is_guess else file.duration)
             events, embeddings = diarize_blocks(file.blocks(1), file.sample_rate, loaded, settings, library)
     timeline = Timeline(events)

@@ -54,9 +54,12 @@ class AudioFile:
 
     Its channels are those of all its audio streams, counted from 1, but for any that `left_out` tells of. With a
     `channel`, it is a mono recording of that channel alone. `heard` repeats the choice of an earlier reading.
+    Without `centre_only`, surround sound is heard whole.
     """
 
-    def __init__(self, path: Path | str, channel: int | None = None, heard: Sequence[int] | None = None) -> None:
+    def __init__(
+        self, path: Path | str, channel: int | None = None, heard: Sequence[int] | None = None, centre_only: bool = True
+    ) -> None:
         self.path = Path(path)
         self.name = str(path)
         with ExitStack() as stack:
@@ -68,7 +71,7 @@ class AudioFile:
                     chosen_channels(path, self.source_channels, number)
                 choice = Choice(tuple(wanted), [])
             else:
-                choice = choose_channels(first.streams, partial(_decoder, self.path))
+                choice = choose_channels(first.streams, partial(_decoder, self.path), centre_only)
             self.heard, self.left_out = choice
             self._columns = {}  # that are heard of each decoder's chunks
             for index, numbers in enumerate(channel_numbers(first.streams)):

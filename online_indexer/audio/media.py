@@ -1,6 +1,8 @@
 """Decoding with PyAV, which comes with the media extra."""
 
 from collections.abc import Iterator
+from itertools import combinations
+from operator import eq
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -76,6 +78,24 @@ class MediaDecoder:
             yield converter.convert(samples, rate)
         yield converter.flush()
         self.truncated |= not self._bare and falls_short(max(seconds, self._reached), self.duration)
+
+    def twins(self) -> dict[int, int]:
+        """The streams that have the same packets as an earlier one, each with that one's index. It uses the file up."""
+        streams = self._container.streams.audio
+        places = {stream.index: place for place, stream in enumerate(streams)}
+        hashes: list[list[int]] = [[] for _ in streams]
+        pairs = list(combinations(range(len(streams)), 2))  # that are alike so far
+        try:
+            for count, packet in enumerate(self._container.demux(*streams), start=1):
+                if packet.size:
+                    hashes[places[packet.stream.index]].append(hash((packet.pts, bytes(packet))))
+                if count.bit_count() == 1:  # at each power of two
+                    pairs = [(first, later) for first, later in pairs if all(map(eq, hashes[first], hashes[later]))]
+                if not pairs:
+                    break
+        except (self._av.FFmpegError, IndexError):
+            return {}
+        return {later: first for first, later in reversed(pairs) if hashes[first] == hashes[later]}
 
     def _lateness(self, stamp: float | None, seconds: float) -> float:
         """Seconds by which a frame with this timestamp begins after the `seconds` of audio so far."""

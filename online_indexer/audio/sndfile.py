@@ -83,6 +83,9 @@ class SoundfileDecoder:
         yield converter.flush()
         self.truncated |= falls_short(seconds, self.duration)
 
+    def twins(self) -> dict[int, int]:
+        return {}
+
     def close(self) -> None:
         self._sound.close()
 

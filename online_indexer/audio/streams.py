@@ -49,6 +49,9 @@ class Decoder(Protocol):
 
     def chunks(self) -> Iterator[Block]: ...
 
+    def twins(self) -> dict[int, int]:
+        """The file's streams that have the same bytes as an earlier one, each with that one's index."""
+
 
 class Choice(NamedTuple):
     heard: tuple[int, ...]
@@ -60,15 +63,26 @@ def channel_numbers(streams: Sequence[Stream]) -> list[range]:
     return [range(*pair) for pair in pairwise(accumulate((stream.channels for stream in streams), initial=1))]
 
 
-def choose_channels(streams: Sequence[Stream], decoder_of: Callable[[int], AbstractContextManager[Decoder]]) -> Choice:
+def choose_channels(
+    streams: Sequence[Stream], decoder_of: Callable[[int], AbstractContextManager[Decoder]], centre_only: bool = True
+) -> Choice:
     """`decoder_of` opens the stream of an index. It is not called for a file with one ordinary stream."""
+    if not centre_only:
+        streams = [stream._replace(surround=None) for stream in streams]
     reasons = {index: "it cannot be decoded" for index, stream in enumerate(streams) if not stream.channels}
     reasons |= _dubs(streams)
-    kept = [index for index in range(len(streams)) if index not in reasons]
+
+    def kept() -> list[int]:
+        return [index for index in range(len(streams)) if index not in reasons]
+
+    if len(kept()) > 1:  # screen recorders write several such streams, and this finds them without decoding
+        with decoder_of(kept()[0]) as decoder:
+            twins = {index: first for index, first in decoder.twins().items() if {index, first} <= {*kept()}}
+        reasons |= {index: f"it is a copy of stream {first + 1}" for index, first in twins.items()}
     centred: dict[int, Surround] = {}
-    if len(kept) > 1 or streams[kept[0]].surround:
+    if len(kept()) > 1 or streams[kept()[0]].surround:
         with ExitStack() as stack:
-            decoders = {index: stack.enter_context(decoder_of(index)) for index in kept}
+            decoders = {index: stack.enter_context(decoder_of(index)) for index in kept()}
             copies, centred = _judged_by_sound(streams, decoders)
         reasons |= copies
     heard: list[int] = []

@@ -50,7 +50,7 @@ def diarize_recording(
     began, share = datetime.now().astimezone(), DIARIZING_SHARE if recogniser else 1
     if len(recording.paths) > 1 and settings.channel_mode == "auto":
         settings = replace(settings, channel_mode="separate")
-    with recording.open() as audio:
+    with recording._replace(centre_only=settings.channel_mode != "mix").open() as audio:
         check_length(None if audio.duration_is_guess else audio.duration)
         blocks = _blocks(audio, audio.duration, lambda done: progress(share * done))
         (*said, end), _ = diarize_blocks(blocks, audio.sample_rate, engine, settings, library)
@@ -69,8 +69,9 @@ def diarize_recording(
         start = start_event(began, " + ".join(path.name for path in recording.paths), settings, **facts)
         events = [start, *said, replace(end, cut_short=fault_of(audio))]
     if recogniser:
+        heard = recording._replace(heard=audio.heard)
         words = transcribe_recording(
-            recording, Timeline(events), recogniser, lambda done: progress(share + (1 - share) * done)
+            heard, Timeline(events), recogniser, lambda done: progress(share + (1 - share) * done)
         )
         events += words.events
     return events

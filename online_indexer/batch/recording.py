@@ -76,6 +76,7 @@ class AudioInput(NamedTuple):
     source: Path | tuple[Path, ...]  # a file, or files that are a channel each
     channel: int | None = None  # the user's choice
     heard: tuple[int, ...] | None = None  # the channels that a log was made of; by default they are chosen anew
+    centre_only: bool = True  # whether only the dialogue of surround sound is chosen then
 
     @classmethod
     def of_log(cls, start: Start | None, paths: Sequence[Path], channel: int | None = None) -> Self:
@@ -119,7 +120,7 @@ class AudioInput(NamedTuple):
     def open(self) -> Audio:
         if isinstance(self.source, tuple):
             return AudioFiles(self.source, [self.channel] if self.channel else self.heard)
-        return AudioFile(self.source, self.channel, self.heard)
+        return AudioFile(self.source, self.channel, self.heard, self.centre_only)
 
     def facts(self, audio: Audio) -> dict[str, object]:
         """What a log's `start` says was heard, once this is open as `audio`."""

@@ -155,7 +155,7 @@ def replay(
         )
     else:
         pace = _pace(speed or "1", play)
-        with AudioFile(file, channel) as audio:
+        with AudioFile(file, channel, centre_only=not mono) as audio:
             for remark in audio.left_out:
                 note(f"{file}: {remark}")
             _replay(audio, pace, play, settings, names, to, words, "REPLAY", AudioInput(file, channel).facts(audio))

@@ -21,7 +21,9 @@ if TYPE_CHECKING:
 def report(
     log: Annotated[Path, Argument(metavar="LOG", help="A file written by --log.")],
     out: Annotated[Path, Argument(metavar="OUT.html", help="A new file for the page.")],
-    more_audio: Annotated[list[Path] | None, Argument(metavar="", hidden=True)] = None,  # as in --audio A.wav B.wav
+    more_audio: Annotated[
+        list[Path] | None, Argument(metavar="[FILE]", help="Further files for --audio, as in --audio A.wav B.wav.")
+    ] = None,
     audio: Annotated[
         list[Path] | None,
         Option(

@@ -6,6 +6,7 @@ import soundfile
 
 from online_indexer import IndexerError, diarize
 from online_indexer.audio.file import AudioFile
+from online_indexer.audio.media import MediaDecoder
 from online_indexer.runtime.clock import RATE
 from tests.support.engines import demo_samples, loaded
 from tests.support.speech import ffmpeg
@@ -86,6 +87,13 @@ def test_copies_mixes_and_silence_are_left_out(tmp_path):
     ]
 
 
+def test_streams_with_the_same_bytes_are_left_out_without_decoding(tmp_path, monkeypatch):
+    path = video(tmp_path / "a.mkv", [voice(1)] * 3)
+    monkeypatch.setattr(MediaDecoder, "chunks", lambda _: pytest.fail("a stream was decoded"))
+    with AudioFile(path) as audio:
+        assert (audio.heard, [remark[-18:] for remark in audio.left_out]) == ((1,), ["a copy of stream 1"] * 2)
+
+
 @pytest.mark.parametrize("share", [0, 1], ids=["silent until then", "a copy until then"])
 def test_a_stream_with_one_late_remark_of_its_own_is_heard(tmp_path, share):
     own = voice(1, seconds=10, length=40)
@@ -104,6 +112,7 @@ def test_of_surround_sound_only_the_dialogue_is_heard(tmp_path, name, codec):
     assert sounding(samples, 48_000) == [(1, 6)]
     assert samples.std() == pytest.approx(centre.std(), rel=0.1)
     assert "only the dialogue in the centre" in audio.left_out[0]
+    assert read(tmp_path / name, centre_only=False)[1].channels == 6
 
 
 @pytest.mark.parametrize("unused", [None, 2, 3])
