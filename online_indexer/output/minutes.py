@@ -83,6 +83,8 @@ def caveats(timeline: Timeline) -> list[str]:
             notes.append(f"No speech was found in the {clock(timeline.duration - lost)} that was heard.")
     if timeline.end is None:
         notes.append(f"The log stops at {clock(timeline.duration)} without a clean end. The talk may have gone on.")
+    elif timeline.end.cut_short and timeline.start and timeline.start.settings.get("latency", 0) is None:  # by diarize
+        notes.append(f"Not all of the recording could be read: {one_line(timeline.end.cut_short)}.")
     elif timeline.end.cut_short:
         notes.append(f"The run was cut short at {clock(timeline.duration)}: {one_line(timeline.end.cut_short)}.")
     if channel := timeline.start and logged_channel(timeline.start.settings):

@@ -19,6 +19,7 @@ from online_indexer.batch.diarizing import TRUNCATED, diarize_recording
 from online_indexer.batch.recording import AudioInput
 from online_indexer.batch.results import Places, places_in
 from online_indexer.output import exports
+from online_indexer.output.minutes import caveats
 from online_indexer.runtime.clock import RATE
 from tests.support.engines import demo_samples, loaded
 from tests.support.speech import COMMAND, command, events_in, ffmpeg, refusal
@@ -196,6 +197,7 @@ def test_truncated_audio_is_reported_in_the_log_and_by_transcribe(tmp_path):
     talk.write_bytes(talk.read_bytes()[: talk.stat().st_size // 4])
     assert TRUNCATED in command("diarize", talk, "--log", log).stderr
     assert events_in(log, "end")[0]["cut_short"] == TRUNCATED
+    assert f"Not all of the recording could be read: {TRUNCATED}." in caveats(read_log(log))
     assert TRUNCATED in command("transcribe", log, talk, "--asr-model", whisper_folder(), "--language", "en").stderr
 
 
