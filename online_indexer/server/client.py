@@ -107,7 +107,7 @@ class Client:
     async def send(self) -> None:
         self.sending = True
         while self._outbox:
-            await self.socket.send_text(self._outbox[0])
+            await self.socket.send({"type": "websocket.send", "text": self._outbox[0], "more": len(self._outbox) > 1})
             self._outbox.popleft()
         self.sending = False
 

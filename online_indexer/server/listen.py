@@ -32,7 +32,7 @@ from online_indexer.server.stream import Stream
 
 SETTINGS = ("latency", "speakers", "max_speakers", "max_speakers_per_channel")  # the numbers that a client may choose
 SNAPSHOT_SHARE = 0.1  # of the core, that one client's snapshots may take
-RHYTHM_SECONDS = 0.5  # a frame that is this near in length to the pause before it was being collected meanwhile
+RHYTHM_SECONDS = 0.5  # audio that is this near in length to the pause before it was being collected meanwhile
 MAX_RECEIPTS = 1000  # flushes that wait for their words
 OVERHANG_SECONDS = 0.5  # by which a client's last word may seem to outlast the audio
 SAME_TIME_SECONDS = 0.001
@@ -71,6 +71,7 @@ class _Listener(Pump):
         self._waiting_names: dict[str, str] = {}  # for speakers who are not established yet
         self._receipts: deque[tuple[float, Any]] = deque()  # the time and the id of each flush that wants one
         self._flushed_until = 0.0
+        self._pause = self._burst = 0.0  # seconds: the latest pause, and the audio since
         self._begun = False
         self._next_snapshot = 0.0
 
@@ -133,12 +134,14 @@ class _Listener(Pump):
             await self.finish(RECOGNISER_FAILED)
 
     async def _take_audio(self, data: bytes) -> None:
-        """A client that sends a long frame every few seconds has not stopped in between, so it gets more time."""
+        """A client that sends a burst of audio every few seconds has not stopped in between, so it gets more time."""
         if len(data) > MAX_FRAME_BYTES:
             raise Ending(TOO_LARGE, f"a frame of audio may have at most {MAX_FRAME_BYTES >> 20} MiB")
-        seconds, pause = len(data) / self.stream.bytes_per_second, time.monotonic() - self.client.audio_at
-        collected = abs(seconds - pause) < RHYTHM_SECONDS < seconds
-        self.flush_after = self._chosen_flush_after + (seconds if collected else 0.0)
+        if (pause := time.monotonic() - self.client.audio_at) > RHYTHM_SECONDS:
+            self._pause, self._burst = pause, 0.0
+        self._burst += len(data) / self.stream.bytes_per_second
+        collected = abs(self._burst - self._pause) < RHYTHM_SECONDS < self._burst
+        self.flush_after = self._chosen_flush_after + (self._burst if collected else 0.0)
         self._begun |= bool(data)
         await self.add_audio(data)
 

@@ -33,6 +33,7 @@ class Options:
     idle: float = 60.0  # seconds
 
     def __post_init__(self) -> None:
+        refuse_classic(self.settings.engine, "serve")
         refuse_classic(self.settings.engine, "run in the server")
         if self.token and not (self.token.isascii() and self.token.isprintable() and " " not in self.token):
             raise IndexerError(f"{TOKEN_VARIABLE} must be ASCII without spaces, so that a header can carry it")

@@ -1,9 +1,10 @@
-"""uvicorn's WebSocket protocol, with two settings that it has only for a whole server, or not at all."""
+"""uvicorn's WebSocket protocol, with a limit on frames for each path, and with fewer reads and writes."""
 
 from typing import Any
 
 from uvicorn.protocols.websockets.websockets_sansio_impl import WebSocketsSansIOProtocol
 from websockets.http11 import Request
+from websockets.protocol import State
 
 from online_indexer.server.access import TWILIO_PATHS
 from online_indexer.server.options import MAX_RESUME_BYTES
@@ -36,6 +37,13 @@ class Protocol(WebSocketsSansIOProtocol):
         if self.read_paused and self.queue.empty():
             self.loop.call_later(GATHER_SECONDS, self._read_again)
         return message
+
+    async def send(self, message: Any) -> None:
+        """A text with `more` waits for the next, so that the events of one step are written together."""
+        if message.get("more") and self.writable.is_set() and self.conn.state is State.OPEN and not self.disconnected:
+            self.conn.send_text(message["text"].encode())
+        else:
+            await super().send(message)
 
     def _read_again(self) -> None:
         if self.read_paused and not self.transport.is_closing():

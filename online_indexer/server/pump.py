@@ -14,7 +14,7 @@ from online_indexer.server.metrics import Metrics
 from online_indexer.server.stream import Stream
 
 # In seconds:
-FLUSH_AFTER = 1.5  # without audio, after which the pending turns and words are sent
+FLUSH_AFTER = 1.0  # without audio, after which the pending turns and words are sent
 LAST_WORDS = 10.0  # that a stream which is cut short waits for the recogniser
 POLL = 0.1
 

@@ -4,6 +4,7 @@ import asyncio
 import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from itertools import count
 
 from starlette.websockets import WebSocket, WebSocketDisconnect
 
@@ -15,7 +16,8 @@ from online_indexer.server.options import Options
 from online_indexer.server.refusal import Refusal
 from online_indexer.server.switchboard import Switchboard
 
-TICK_SECONDS = 0.2
+TICK_SECONDS = 0.05
+TICKS_PER_OBSERVATION = 4  # of the load and the lag
 DRAIN_SECONDS = 20.0  # within the 30 s that Kubernetes waits after SIGTERM
 
 
@@ -56,8 +58,9 @@ class Service:
     async def watch(self) -> None:
         """Measure the lag, wake quiet streams, and end those that are idle or, once the server is stopping, all."""
         idle, lag = self.options.idle, 0.0
-        while True:
-            self.capacity.observe(lag)
+        for tick in count():
+            if tick % TICKS_PER_OBSERVATION == 0:
+                self.capacity.observe(lag)
             now = time.monotonic()
             for client in self._clients:
                 client.audio_at += lag  # time in which the server was not listening is not the client's

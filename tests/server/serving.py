@@ -23,6 +23,7 @@ from online_indexer.output.log import to_line
 from tests.support.speech import COMMAND, until
 
 PATIENCE = 120
+STEADY = "/v1/listen?rate=8000&flush_after=inf"  # so that a pause on a busy machine changes no event
 TOKEN = "s3cret/+=token"
 BEARER = {"Authorization": f"Bearer {TOKEN}"}
 SUBTYPES = {"s16le": "PCM_16", "f32le": "FLOAT", "mulaw": "ULAW", "alaw": "ALAW"}
@@ -38,7 +39,7 @@ class Address:
     def __init__(self, port):
         self.port, self.url = port, f"http://127.0.0.1:{port}"
 
-    def socket(self, path="/v1/listen?rate=8000", headers=None, **options):
+    def socket(self, path=STEADY, headers=None, **options):
         options = {"max_size": None, "max_queue": None, "open_timeout": PATIENCE, "ping_interval": None} | options
         return connect(f"ws://127.0.0.1:{self.port}{path}", additional_headers=headers, proxy=None, **options)
 

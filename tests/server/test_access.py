@@ -42,6 +42,7 @@ def silent(server):
         (["--host", "0.0.0.0"], "set ONLINE_INDEXER_TOKEN"),
         (["--host", ""], "set ONLINE_INDEXER_TOKEN"),
         (["--allow-host", "calls.example.com"], "set ONLINE_INDEXER_TOKEN"),
+        (["--engine", "classic"], "classic"),
         (["--allow-origin", "*"], "one site"),
         (["--language", "en"], "go with --transcribe"),
         (["--port", 0, "--workers", 2, "--library", "missing.sqlite"], "missing.sqlite"),

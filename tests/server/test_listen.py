@@ -91,7 +91,7 @@ def test_a_bad_message_closes_that_stream_alone(server, audio, expected):
         '{"type": "resume", "data": "é"}': "not base64",
         '{"type": "resume", "data": "AAAA"}': "snapshot",
     }
-    with server.socket("/v1/listen?rate=8000&flush_after=inf") as bystander:
+    with server.socket() as bystander:
         send(bystander, audio[:100_000])
         for message, cause in cases.items():
             with server.socket() as socket:

@@ -16,6 +16,7 @@ from online_indexer.server.stream import Stream
 from tests.server.serving import PATIENCE, indexed, of_type, read, say, send, turns_in
 
 SECOND = 16_000  # bytes
+BY_DEFAULT = "/v1/listen?rate=8000"
 
 
 def lines(events):
@@ -39,7 +40,7 @@ def test_a_flush_gives_what_the_indexers_does_and_the_stream_goes_on(server, aud
 def test_a_client_that_falls_silent_gets_its_last_turn_unless_it_says_not_to(server, audio):
     indexer, spoken = Indexer(8000), audio[: 5 * SECOND]
     expected = lines(indexer.push(spoken) + indexer.flush())
-    with server.socket("/v1/listen?rate=8000&flush_after=inf") as patient, server.socket() as socket:
+    with server.socket() as patient, server.socket(BY_DEFAULT) as socket:
         send(patient, spoken)
         send(socket, spoken)
         assert [json.loads(socket.recv(PATIENCE)) for _ in range(1 + len(expected))][1:] == expected
@@ -48,13 +49,13 @@ def test_a_client_that_falls_silent_gets_its_last_turn_unless_it_says_not_to(ser
         assert read(patient)[1:] == indexed(audio[: 7 * SECOND])
 
 
-def test_long_frames_in_real_time_are_no_pauses(server, audio):
-    with server.socket() as socket:
+def test_bursts_in_real_time_are_no_pauses(server, audio):
+    with server.socket(BY_DEFAULT) as socket:
         read(socket, "start")
         began = time.monotonic()
         for count in (1, 2):
             time.sleep(began + 2 * count - time.monotonic())
-            socket.send(audio[2 * (count - 1) * SECOND : 2 * count * SECOND])
+            send(socket, audio[2 * (count - 1) * SECOND : 2 * count * SECOND])
         say(socket, "finish")
         assert read(socket) == indexed(audio[: 4 * SECOND])
 
@@ -89,7 +90,7 @@ def test_a_clients_words_come_back_with_their_speakers(server, audio, expected):
         say(socket, "word", start=start, end=start + 0.3, text=text)
 
     assert speaker_at(5) != speaker_at(20)
-    with server.socket("/v1/listen?rate=8000&flush_after=inf") as socket:
+    with server.socket() as socket:
         word(socket, 20, "early")
         word(socket, 5, " Zoë")
         say(socket, "name", speaker=speaker_at(20), name="Bo", wait=True)
