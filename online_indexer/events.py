@@ -70,6 +70,7 @@ class Gap:
     start: float
     end: float
     reason: str
+    channel: int | None = None  # if only this one was lost, while the others went on
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,11 +1,15 @@
 """PortAudio and its devices. Nothing else needs it, so it is loaded on demand."""
 
 import sys
+from collections.abc import Callable
 from types import ModuleType
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from online_indexer.audio.quiet import muted_stderr
+from online_indexer.audio.source import BLOCK_SECONDS
 from online_indexer.runtime.errors import IndexerError
+
+_MAX_REAL_CHANNELS = 16  # a sound server's virtual device claims 32 or more, and only repeats the first two
 
 
 class Device(NamedTuple):
@@ -75,3 +79,35 @@ def find_input(wanted: str | None) -> Device:
     else:
         cause = f"{'several input devices match' if matches else 'no input device matches'} {wanted!r}"
     raise IndexerError(f"{cause}: give --device a number from online-indexer devices")
+
+
+def captured_channels(device: Device, asked: int | None, channel: int | None = None, strict: bool = False) -> int:
+    """How many channels to open: those `asked` for, or else the real ones, up to any chosen `channel`."""
+    if strict and asked and asked > device.channels:
+        raise IndexerError(f"{device.name} has {device.channels} channels: give --channels at most that")
+    usual = device.channels if device.channels <= _MAX_REAL_CHANNELS else max(2, channel or 0)
+    return min(asked or usual, device.channels)
+
+
+def open_input(device: Device, channels: int, frames: int, callback: Callable[..., None]) -> Any:
+    """A running stream at the device's own rate, which calls back with blocks of so many frames."""
+    sounddevice, stream = portaudio(), None
+    with muted_stderr():
+        try:
+            stream = sounddevice.InputStream(
+                device=device.number,
+                samplerate=device.sample_rate,
+                channels=channels,
+                blocksize=frames,
+                dtype="float32",
+                latency=2 * BLOCK_SECONDS,
+                callback=callback,
+            )
+            stream.start()
+        except sounddevice.PortAudioError as error:
+            if stream is not None:
+                stream.close()
+            raise IndexerError(
+                f"cannot open {device.name} ({error.args[0]}): close what uses it, or choose another with --device"
+            ) from error
+    return stream

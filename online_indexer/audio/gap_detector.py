@@ -22,10 +22,11 @@ _DRIFT = 1e-3  # a device's clock may be this much slower than the computer's
 class GapDetector:
     """Takes captured blocks in order, and gives them back with a `Loss` wherever audio is missing."""
 
-    def __init__(self, sample_rate: int) -> None:
+    def __init__(self, sample_rate: int, jitter: float = _JITTER) -> None:
+        self._jitter = jitter
         self.sample_rate = sample_rate  # may change after a flush
         self._held: deque[Capture] = deque()
-        self._reached: float | None = None  # the wall time of the last sample given back
+        self.reached: float | None = None  # the wall time of the last sample given back
         self._fault: str | None = None
 
     def add(self, capture: Capture) -> Iterator[Block | Loss]:
@@ -39,31 +40,31 @@ class GapDetector:
     def lose_until(self, time: float, reason: str) -> Iterator[Loss]:
         """Account for a known outage while it lasts."""
         self._fault = reason
-        if self._reached is not None and time > self._reached:
-            yield self._loss(time - self._reached)
+        if self.reached is not None and time > self.reached:
+            yield self._loss(time - self.reached)
 
     def _release(self, final: bool) -> Iterator[Block | Loss]:
         while self._held:
             first = self._held[0]
             seconds = len(first.samples) / self.sample_rate
-            if self._reached is None:
-                self._reached = first.arrived - seconds
+            if self.reached is None:
+                self.reached = first.arrived - seconds
             self._fault = self._fault or first.fault
-            lateness = [held.arrived - self._reached - seconds * count for count, held in enumerate(self._held, 1)]
+            lateness = [held.arrived - self.reached - seconds * count for count, held in enumerate(self._held, 1)]
             least = min(lateness)
-            if least <= (_JITTER_AFTER_FAULT if self._fault else _JITTER):
+            if least <= (_JITTER_AFTER_FAULT if self._fault else self._jitter):
                 self._fault = None
-                self._reached += min(lateness[0], _DRIFT * seconds)
+                self.reached += min(lateness[0], _DRIFT * seconds)
             elif least > lateness[0] - _CATCHING_UP:
                 if not final and self._held[-1].arrived - self._held[min(1, len(self._held) - 1)].arrived < _SETTLING:
                     return
                 yield self._loss(least)
                 self._fault = None
-            self._reached += seconds
+            self.reached += seconds
             self._held.popleft()
             yield Loss(len(first.samples), PAUSED) if first.paused else first.samples
 
     def _loss(self, seconds: float) -> Loss:
-        assert self._reached is not None
-        self._reached += seconds
+        assert self.reached is not None
+        self.reached += seconds
         return Loss(round(seconds * self.sample_rate), self._fault or STALLED)

@@ -6,22 +6,17 @@ from contextlib import closing, suppress
 from typing import Any
 
 from online_indexer.audio.converter import Converter
-from online_indexer.audio.devices import Device, find_input, portaudio, rescan
+from online_indexer.audio.devices import Device, captured_channels, find_input, open_input, portaudio, rescan
 from online_indexer.audio.gap_detector import GapDetector
 from online_indexer.audio.quiet import muted_stderr
-from online_indexer.audio.ring import Capture, RingBuffer
-from online_indexer.audio.source import BLOCK_SECONDS, Block, Kind, Loss, check_format, chosen_channels
+from online_indexer.audio.ring import OVERFLOW, RING_SECONDS, Capture, RingBuffer
+from online_indexer.audio.source import BLOCK_SECONDS, DEVICE_LOST, Block, Kind, Loss, check_format, chosen_channels
 from online_indexer.runtime.errors import IndexerError
 
-OVERFLOW = "the device overflowed"
-DEVICE_LOST = "the device was lost"
-
-_RING_SECONDS = 30
 _POLL_SECONDS = 0.05
 _DEAD_SECONDS = 2.0  # an unplugged device may give no sign but that its callbacks stop
 _WAKING_SECONDS = 5.0
 _REOPEN_SECONDS = 0.5
-_MAX_REAL_CHANNELS = 16  # a sound server's virtual device claims 32 or more, and only repeats the first two
 
 
 class Microphone:
@@ -44,8 +39,8 @@ class Microphone:
         self._retry, self._asked_channels, self._channel = retry, channels, channel
         self.name = found.name
         self.kind: Kind = "device"
-        if channels and channels > found.channels:
-            raise IndexerError(f"{self.name} has {found.channels} channels: give --channels at most that")
+        self.parts = ()
+        captured_channels(found, channels, strict=True)
         self.sample_rate = sample_rate or found.sample_rate
         self._gap_detector = GapDetector(self.sample_rate)
         self._adopt(found)
@@ -80,12 +75,11 @@ class Microphone:
 
     def _adopt(self, device: Device) -> None:
         """Get ready for blocks in this device's format."""
-        usual = device.channels if device.channels <= _MAX_REAL_CHANNELS else max(2, self._channel or 0)
-        self._captured = min(self._asked_channels or usual, device.channels)
+        self._captured = captured_channels(device, self._asked_channels, self._channel)
         check_format(device.name, device.sample_rate, self._captured)
         self._chosen = chosen_channels(device.name, self._captured, self._channel)
         self._frames = round(BLOCK_SECONDS * device.sample_rate)
-        self._ring = RingBuffer(round(_RING_SECONDS / BLOCK_SECONDS), self._frames, self._captured)
+        self._ring = RingBuffer(round(RING_SECONDS / BLOCK_SECONDS), self._frames, self._captured)
         self._gap_detector.sample_rate = device.sample_rate
 
     def _device_stream(self) -> Generator[Block | Loss | None]:
@@ -139,24 +133,7 @@ class Microphone:
             next_try = time.time() + _REOPEN_SECONDS
 
     def _open(self, device: Device) -> None:
-        sounddevice = portaudio()
-        try:
-            with muted_stderr():
-                self._stream = sounddevice.InputStream(
-                    device=device.number,
-                    samplerate=device.sample_rate,
-                    channels=self._captured,
-                    blocksize=self._frames,
-                    dtype="float32",
-                    latency=2 * BLOCK_SECONDS,
-                    callback=self._capture,
-                )
-                self._stream.start()
-        except sounddevice.PortAudioError as error:
-            self._close()
-            raise IndexerError(
-                f"cannot open {device.name} ({error.args[0]}): close what uses it, or choose another with --device"
-            ) from error
+        self._stream = open_input(device, self._captured, self._frames, self._capture)
 
     def _close(self) -> None:
         if self._stream is not None:

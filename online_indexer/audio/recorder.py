@@ -13,6 +13,8 @@ from online_indexer.runtime.errors import IndexerError
 
 _WAV_BYTES = 2**32 - 2**10
 _FLAC_CHANNELS = 8
+_LONGEST_LEAD_IN = 12 * 3600  # seconds
+_WAV_LEAD_IN_SHARE = 0.75  # of what the file holds
 
 
 class Recorder:
@@ -30,7 +32,7 @@ class Recorder:
             raise IndexerError(f"{path} already exists: choose another name, or remove it first") from None
         except OSError as error:
             raise IndexerError(f"cannot write {path} ({error.strerror}): choose another place") from error
-        self._second = np.zeros((sample_rate, channels), np.float32)
+        self._second = np.zeros((sample_rate, channels), np.int16)
         self._writer: wave.Wave_write | soundfile.SoundFile
         if suffix == ".flac":
             self._writer = soundfile.SoundFile(
@@ -40,8 +42,21 @@ class Recorder:
             self._writer = wave.open(self._file, "wb")  # noqa: SIM115
             self._writer.setparams((channels, 2, sample_rate, 0, "NONE", ""))
 
+    def check_room_for(self, seconds: float) -> None:
+        """Refuse to begin with so much silence that the file would be of no use."""
+        cause = f"the recording would begin with {seconds / 3600:.1f} hours of silence, to match the log's times"
+        if seconds > _LONGEST_LEAD_IN:
+            raise IndexerError(f"{cause}: start a new log, or leave out --record")
+        if (
+            isinstance(self._writer, wave.Wave_write)
+            and seconds * self._second.nbytes > _WAV_LEAD_IN_SHARE * _WAV_BYTES
+        ):
+            raise IndexerError(f"{cause}: record to a .flac file, as a WAV file holds only 4 GB")
+
     def write(self, block: Block) -> None:
-        samples = (np.nan_to_num(block).clip(-1, 32767 / 32768) * 32768).round().astype(np.int16)
+        self._write((np.nan_to_num(block).clip(-1, 32767 / 32768) * 32768).round().astype(np.int16))
+
+    def _write(self, samples: np.ndarray) -> None:
         if isinstance(self._writer, soundfile.SoundFile):
             try:
                 self._writer.write(samples)
@@ -56,7 +71,7 @@ class Recorder:
     def write_silence(self, frames: int) -> None:
         """Stand in for a gap, so that the log's times stay times in this file."""
         for start in range(0, frames, len(self._second)):
-            self.write(self._second[: frames - start])
+            self._write(self._second[: frames - start])
 
     def close(self) -> None:
         with self._file:

@@ -23,6 +23,7 @@ class Replay:
         self.kind: Kind = "pipe" if isinstance(audio, AudioPipe) else "file"
         self.sample_rate, self.channels, self.duration = audio.sample_rate, audio.channels, audio.duration
         self.paused = self.stopped = False
+        self.parts = ()
         self.backlog = 0.0
         self.trouble: str | None = None
         self._due = 0.0

@@ -7,6 +7,8 @@ import numpy as np
 from online_indexer.audio.source import Block
 
 FELL_BEHIND = "the indexer fell behind"
+OVERFLOW = "the device overflowed"
+RING_SECONDS = 30
 
 
 class Capture(NamedTuple):

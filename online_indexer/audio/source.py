@@ -1,8 +1,8 @@
 """What every source of audio has in common."""
 
-from collections.abc import Generator
+from collections.abc import Generator, Sequence
 from dataclasses import dataclass
-from typing import Literal, Protocol
+from typing import Literal, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,6 +15,7 @@ Kind = Literal["device", "file", "pipe"]
 
 BLOCK_SECONDS = 0.1
 PAUSED = "paused"
+DEVICE_LOST = "the device was lost"
 QUIET_DB = -90.0  # below full scale; no room is this quiet
 
 
@@ -24,6 +25,23 @@ class Loss:
 
     frames: int
     reason: str
+
+
+@dataclass(frozen=True, slots=True)
+class Dropout:
+    """In the last `frames` that were given, silence stood in for one channel, which is counted from 1."""
+
+    channel: int
+    frames: int
+    reason: str
+
+
+class Part(NamedTuple):
+    """One channel of a source that is made of several devices."""
+
+    name: str  # for messages
+    label: str  # for the dashboard
+    is_microphone: bool  # if not, it may rightly be silent
 
 
 class Source(Protocol):
@@ -39,10 +57,14 @@ class Source(Protocol):
     trouble: str | None  # what the user should know, for as long as it is true
 
     @property
+    def parts(self) -> Sequence[Part]:
+        """Empty unless each channel comes from a device of its own."""
+
+    @property
     def backlog(self) -> float:
         """Seconds of audio that are due and not yet read."""
 
-    def stream(self) -> Generator[Block | Loss | None]:
+    def stream(self) -> Generator[Block | Loss | Dropout | None]:
         """Yield audio and losses in order, and None while waiting, so that the reader stays responsive."""
 
 

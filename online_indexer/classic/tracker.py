@@ -36,8 +36,8 @@ class ClassicTracker:
 
     @property
     def pool(self) -> tuple[float, ...]:
-        """How far each cluster has come towards θ_RC-MES."""
-        return tuple(to_seconds(len(cluster)) / self._thresholds.bootstrap_seconds for cluster in self._loop.pool)
+        """How far each cluster has come towards θ_RC-MES, the newest first."""
+        return tuple(to_seconds(len(each)) / self._thresholds.bootstrap_seconds for each in reversed(self._loop.pool))
 
     def step(self, observation: ClassicObservation) -> list[Event]:
         closed, current, due, resumed, flushed = observation

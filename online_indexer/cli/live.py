@@ -39,6 +39,11 @@ Checkpointed = Annotated[bool, Option("--checkpoint", help="Keep voiceprints bes
 Resume = Annotated[Path | None, Option("--resume", metavar="LOG", help="Go on with a run that had --checkpoint.")]
 Speed = Annotated[str | None, Option(metavar="N|max", help="Times real time: 1 for a file, max for standard input.")]
 Mono = Annotated[bool, Option("--mono", help="Mix all the channels, and tell the speakers apart by voice alone.")]
+Devices = Annotated[
+    list[str] | None, Option(metavar="NAME|N", help="An input device, as devices lists it. Repeat it to hear several.")
+]
+Call = Annotated[bool, Option("--call", help="Hear the microphone and the computer's own sound, as two channels.")]
+Me = Annotated[str | None, Option(metavar="NAME", help="In a call, the name of the speaker at the microphone.")]
 Play = Annotated[bool, Option("--play", help="Play the sound in step with the labels.")]
 
 
@@ -69,7 +74,9 @@ def demo(
 
 @with_live_settings
 def listen(
-    device: Annotated[str | None, Option(metavar="NAME|N", help="An input device, as devices lists it.")] = None,
+    device: Devices = None,
+    call: Call = False,
+    me: Me = None,
     channels: Annotated[int | None, Option(metavar="N", min=1, help="Capture this many channels.")] = None,
     channel: Channel = None,
     mono: Mono = False,
@@ -90,9 +97,9 @@ def listen(
     anonymous: Anonymous = False,
     enroll: Enroll = False,
 ) -> None:
-    """Tell who is speaking into the microphone."""
-    from online_indexer.audio.microphone import Microphone
+    """Tell who is speaking into the microphone, or in a call."""
     from online_indexer.live.checkpoint import Checkpoint
+    from online_indexer.live.listening import Listening
     from online_indexer.live.outputs import Destinations
 
     if resume and log:
@@ -104,11 +111,10 @@ def listen(
     settings = mixing(settings, mono)
     with Checkpoint(to.log) if to.log and (checkpoint or resume) else nullcontext() as kept:
         resumed = kept.restore(settings, names.known) if kept and resume else None
-        if resumed:
-            channel, channels = resumed.channel(channel), channels or resumed.captured_channels
-        microphone = Microphone(device, channels, retry, channel, resumed.sample_rate if resumed else None)
-        facts: dict[str, object] = {"channel": channel, "captured_channels": channels}
-        _index(microphone, resumed.settings if resumed else settings, names, to, words, "LIVE", facts, kept)
+        heard = Listening(tuple(device or ()), call, me, channels, channel)
+        heard, settings = heard.continuing(resumed).checked(resumed.settings) if resumed else heard.checked(settings)
+        source = heard.source(retry, resumed.sample_rate if resumed else None)
+        _index(source, settings, names, to, words, "LIVE", heard.facts, kept, heard.me)
 
 
 @with_live_settings
@@ -210,6 +216,7 @@ def _index(
     mode: str,
     facts: dict[str, object],
     checkpoint: "Checkpoint | None" = None,
+    me: str | None = None,
 ) -> None:
     """The models load before any output is made or any microphone is opened. The log states the `facts`."""
     from online_indexer.indexer import Indexer
@@ -224,4 +231,4 @@ def _index(
             fresh = Indexer(sample_rate=source.sample_rate, library=names.known, **vars(settings))
             indexer = checkpoint.begin(fresh) if checkpoint else fresh
         with Stream(indexer, Recogniser(words) if words else None) as stream:
-            run(stream, source, to, mode, enrolment_buffer, checkpoint, facts)
+            run(stream, source, to, mode, enrolment_buffer, checkpoint, facts, me)

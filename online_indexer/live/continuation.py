@@ -53,17 +53,21 @@ class Continuation:
     @property
     def captured_channels(self) -> int | None:
         """The run's `--channels`."""
-        count = self.logged.start.settings.get("captured_channels") if self.logged.start else None
+        count = self.stated("captured_channels")
         return count if type(count) is int and count > 0 else None
+
+    def stated(self, setting: str) -> object:
+        """One of the settings in the log's first line."""
+        return self.logged.start.settings.get(setting) if self.logged.start else None
 
     def resume(self, time: float) -> list[Event]:
         """Go on at `time`, or as soon after it as the log allows. The first event is the gap that reopens the log."""
         events = [event for news in self._missed for event in self._tell(news)]
         events += self._indexer.flush()
-        reached = self._indexer.status.time
+        reached = self._indexer.received
         start = max(reached, self.logged.duration)
         self._indexer.skip(max(time, start) - reached, INTERRUPTED)
-        gap = Gap(round(start, 3), round(self._indexer.status.time, 3), INTERRUPTED)
+        gap = Gap(round(start, 3), round(self._indexer.received, 3), INTERRUPTED)
         return [gap, *self._said([event for event in events if not isinstance(event, Label)])]
 
     def push(self, block: np.ndarray) -> list[Event]:

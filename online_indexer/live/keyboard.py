@@ -7,6 +7,8 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 
+from online_indexer.live.windows_console import console_keys
+
 ESCAPE = "\x1b"
 _KEY = re.compile(r"\x1b[\[O][0-?]*[ -/]*[@-~]|.", re.DOTALL)  # an arrow or function key is one key
 
@@ -16,9 +18,15 @@ def keyboard() -> Iterator[Callable[[], list[str]] | None]:
     """A function that returns the keys pressed since its last call; None where there are no keys to read."""
     with ExitStack() as stack:
         try:
-            terminal = None if sys.platform == "win32" else stack.enter_context(_unbuffered_terminal())
+            pressed = stack.enter_context(console_keys() if sys.platform == "win32" else _terminal_keys())
         except OSError:
-            terminal = None
+            pressed = None
+        yield pressed
+
+
+@contextmanager
+def _terminal_keys() -> Iterator[Callable[[], list[str]] | None]:
+    with _unbuffered_terminal() as terminal:
         decoder = codecs.getincrementaldecoder("utf-8")(errors="ignore")
 
         def pressed() -> list[str]:

@@ -1,14 +1,25 @@
 """How loud the input is, and whether it has gone dead."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
-from online_indexer.audio.source import QUIET_DB, Block
+from online_indexer.audio.source import QUIET_DB, Block, Source
+
+SILENT = "No sound is coming in: is the microphone muted?"
 
 _SILENT_SECONDS = 3.0
 _FALL_DB_PER_SECOND = 40.0
 _CLIPPED = 0.999
+
+
+class Level(NamedTuple):
+    """What the dashboard shows of an input."""
+
+    decibels: float = QUIET_DB
+    clipping: bool = False
+    label: str = ""  # if the source has several parts
 
 
 class LevelMeter:
@@ -32,3 +43,29 @@ class LevelMeter:
         self._silence = self._silence + seconds if level <= QUIET_DB else 0.0
         self.level = max(level, self.level - _FALL_DB_PER_SECOND * seconds, QUIET_DB)
         self.clipping = bool(np.abs(channels).max() >= _CLIPPED)
+
+
+class Meters:
+    """A meter for each part of a source, or one for all of it."""
+
+    def __init__(self, source: Source) -> None:
+        self._source = source
+        self._meters = [LevelMeter(source.sample_rate) for _ in range(len(source.parts) or 1)]
+
+    @property
+    def levels(self) -> list[Level]:
+        labels = [part.label for part in self._source.parts] or [""]
+        return [Level(meter.level, meter.clipping, label) for meter, label in zip(self._meters, labels, strict=True)]
+
+    @property
+    def trouble(self) -> str | None:
+        """A microphone that has gone dead, if there is one."""
+        if not self._source.parts:
+            return SILENT if self._source.kind == "device" and self._meters[0].silent else None
+        pairs = zip(self._source.parts, self._meters, strict=True)
+        muted = next((part.name for part, meter in pairs if part.is_microphone and meter.silent), None)
+        return muted and f"No sound is coming from {muted}: is it muted?"
+
+    def measure(self, block: Block) -> None:
+        for meter, columns in zip(self._meters, np.hsplit(block, len(self._meters)), strict=True):
+            meter.measure(columns)

@@ -88,6 +88,15 @@ class Outputs:
     def saved(self) -> list[str]:
         return [str(path) for output, path in self._files.items() if output not in self._broken]
 
+    @property
+    def recording(self) -> bool:
+        return self._recorder is not None
+
+    def check_room_for(self, silence: float) -> None:
+        """Refuse a recording that cannot begin with so many seconds of silence."""
+        if self._recorder:
+            self._recorder.check_room_for(silence)
+
     def write(self, events: list[Event], time: float) -> None:
         """Hand every line to the system at once, so that it outlives a crash."""
         self._begun |= bool(events)

@@ -43,6 +43,8 @@ class PlainLines:
                     lines.append(f"{event.speaker} merged into {event.into}")
                 case Speaker(name=str()):
                     lines.append(f"{event.speaker} is {event.name}")
+                case Gap(channel=int()):
+                    lines.append(f"{_span(event)}  gap: {event.reason}")
                 case Gap():
                     lines += [*self._close(event.end), f"{_span(event)}  gap: {event.reason}"]
                 case Word():
@@ -63,6 +65,8 @@ class PlainLines:
         for sentence in sorted(due, key=lambda sentence: sentence[0].start):
             first = sentence[0]
             name = first.speaker and state.timeline.name_of(first.speaker)
+            if name and first.speaker and state.doubts(first.speaker, first.start, sentence[-1].end):
+                name += "?"
             who = " ".join(filter(None, [first.speaker or UNKNOWN, name]))
             lines.append(f"{_span(first._replace(end=sentence[-1].end))}  {who}: {text_of(sentence)}")
         return lines
@@ -88,7 +92,8 @@ class PlainLines:
 
     def _say(self, turn: Turn) -> str:
         self._said[turn.id] = turn.speaker
-        return f"{_span(turn)}  {turn.speaker}" + (f" {turn.name}" if turn.name else "")
+        doubtful = bool(self._state and self._state.doubts(turn.speaker, turn.start, turn.end))
+        return f"{_span(turn)}  {turn.speaker}" + (f" {turn.name}{'?' * doubtful}" if turn.name else "")
 
 
 def _span(event: Turn | Gap | SpokenWord | Unrecognised) -> str:

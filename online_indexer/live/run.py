@@ -34,6 +34,7 @@ def run(
     enrolment_buffer: EnrolmentBuffer | None = None,
     checkpoint: Checkpoint | None = None,
     facts: Mapping[str, object] | None = None,
+    me: str | None = None,
 ) -> None:
     """Index a source until it ends or is stopped: under the dashboard on a terminal, with plain lines off one."""
     piping_events = to.events == STANDARD_STREAM
@@ -43,7 +44,7 @@ def run(
     title = Path(source.name).name if source.kind == "file" else source.name
     settings = stream.indexer.settings
     state = State(title, settings.engine, settings.latency, mode, source.duration, recording=bool(to.record))
-    state.transcribing = stream.transcriber is not None
+    state.transcribing, state.drawn = stream.transcriber is not None, on_dashboard
     if checkpoint and checkpoint.resumed:
         state.timeline = checkpoint.resumed.logged
     plain = None if on_dashboard or piping_events else (PlainLines(settings.latency, state), screen)
@@ -54,7 +55,7 @@ def run(
 
     with stopping_on_signals(source):
         with Outputs(to, source, plain, state.timeline.start) as outputs, muted_stderr():
-            session = Session(stream, source, outputs, state, warn, enrolment_buffer, checkpoint, facts)
+            session = Session(stream, source, outputs, state, warn, enrolment_buffer, checkpoint, facts, me)
             failure = _run_on_dashboard(session, state, console) if on_dashboard else session.run()
         with suppress(OSError), screen:
             with console.capture() as text:

@@ -2,37 +2,42 @@
 
 import math
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing
 from datetime import datetime, timedelta
 from typing import Protocol
 
-from online_indexer.audio.source import BLOCK_SECONDS, PAUSED, Block, Loss, Source
-from online_indexer.events import INTERRUPTED, Event, Status
+from online_indexer.audio.source import BLOCK_SECONDS, PAUSED, Block, Dropout, Loss, Source
+from online_indexer.events import INTERRUPTED, Event, Gap, Status
 from online_indexer.live.checkpoint import Checkpoint
 from online_indexer.live.enrolment_buffer import EnrolmentBuffer
-from online_indexer.live.level import LevelMeter
+from online_indexer.live.host import Host
+from online_indexer.live.level import Level, Meters
 from online_indexer.live.outputs import Outputs
 from online_indexer.live.transcription import WordWatch
+from online_indexer.output.text import clock
 from online_indexer.output.timeline import Timeline
+from online_indexer.pipeline.pipeline import LONGEST_HOP
 from online_indexer.runtime.errors import IndexerError
 from online_indexer.streaming import Stream
 
-SILENT = "No sound is coming in: is the microphone muted?"
 _STALL_SECONDS = 2.0
+_LONGEST_RECORDED_BREAK = 15 * 60  # seconds. A longer one is cut out of a run that is recorded
+_SHORTENED_BREAK = 2.0  # seconds that are left of it
 
 
 class RunState(Protocol):
     """Whatever follows a run for those who watch it. It is told everything, and keeps the timeline."""
 
     timeline: Timeline
+    drawn: bool  # if not, nobody sees the indexer's status
 
     def apply(self, events: list[Event]) -> None: ...
 
-    def observe(self, time: float, status: Status) -> None: ...
+    def observe(self, time: float, status: Status | None = None) -> None: ...
 
-    def observe_input(self, level: float, clipping: bool, backlog: float, paused: bool, trouble: str | None) -> None:
-        """The level is in dB below full scale, and the backlog in seconds."""
+    def observe_input(self, levels: Sequence[Level], backlog: float, paused: bool, trouble: str | None) -> None:
+        """The backlog is in seconds."""
 
     def observe_words(self, undecoded: float) -> None:
         """So many seconds of audio wait for their words."""
@@ -44,6 +49,7 @@ class Session:
     """Drives the indexer from a source. However the audio ends, the last turn is closed and the outputs completed.
 
     `warn` is told once of each thing that goes wrong. The log's `start` states the `facts` about what is heard.
+    The speaker at the microphone is named `me`.
     """
 
     def __init__(
@@ -56,14 +62,17 @@ class Session:
         enrolment_buffer: EnrolmentBuffer | None = None,
         checkpoint: Checkpoint | None = None,
         facts: Mapping[str, object] | None = None,
+        me: str | None = None,
     ) -> None:
         self.stream, self.indexer, self.source, self.state = stream, stream.indexer, source, state
         self._outputs, self._warn, self._enrolment_buffer = outputs, warn, enrolment_buffer
         self._words, self._checkpoint = WordWatch(stream) if stream.transcriber else None, checkpoint
         self._resumed = checkpoint.resumed if checkpoint else None
         self._facts = facts or {}
+        self._host = Host(me, self.indexer, state.timeline) if me else None
         self._begun = self._unsaved = False
-        self._meter = LevelMeter(source.sample_rate)
+        self._status_due = 0.0  # the stream time at which the indexer will have taken another hop
+        self._meters = Meters(source)
         self._frames = 0
         self._trouble: str | None = None
         self._gap: Loss | None = None
@@ -72,7 +81,8 @@ class Session:
         """Return what cut the run short, if anything did. A source that never starts raises instead."""
         failure = None
         if self._resumed:  # before the device is open, as hours of silence take a while to record
-            self._pass_until(self._elapsed())
+            self._outputs.check_room_for(self._resumption())
+            self._pass_until(self._resumption())
             if self._outputs.failure:
                 raise self._outputs.failure
         try:
@@ -95,8 +105,10 @@ class Session:
             failure = error
         return self._finish(failure, between_blocks)
 
-    def step(self, audio: Block | Loss | None) -> None:
-        if audio is not None:
+    def step(self, audio: Block | Loss | Dropout | None) -> None:
+        if isinstance(audio, Dropout):
+            self._report(audio)
+        elif audio is not None:
             self._begin()
             self._record(audio)
             if isinstance(audio, Loss):
@@ -104,7 +116,7 @@ class Session:
             else:
                 self._close_gap()
                 self._frames += len(audio)
-                self._meter.measure(audio)
+                self._meters.measure(audio)
                 self.publish(self.stream.push(audio))
         self.publish(self.stream.poll())
         self._save()
@@ -115,6 +127,8 @@ class Session:
         self._outputs.write(events, self._time)
         if self._enrolment_buffer:
             self._enrolment_buffer.follow(events, self.state.timeline)
+        if self._host and (naming := self._host.follow(events, self.state.timeline)):
+            self.publish(naming)
 
     @property
     def _time(self) -> float:
@@ -126,8 +140,11 @@ class Session:
             return
         self._begun = True
         if self._resumed:
-            self.publish(self._resumed.resume(max(self._elapsed(), self._time)))
-            self._pass_until(self._resumed.status.time)
+            shortened = self._shortens_break
+            self.publish(self._resumed.resume(max(self._resumption(), self._time)))
+            if shortened:
+                self._state_the_clock()
+            self._pass_until(self._resumed.received)
             if self._checkpoint and self._checkpoint.notice:
                 self._notify(self._checkpoint.notice)
         else:
@@ -135,6 +152,23 @@ class Session:
             now = datetime.now().astimezone() - timedelta(seconds=source.backlog)
             facts = {"channels": source.channels, "source_kind": source.kind, "source_duration": source.duration}
             self.publish([self.stream.start(source.name, now, **facts, **self._facts)])
+
+    @property
+    def _shortens_break(self) -> bool:
+        """A recording has silence for every gap, and a night of it would fill the file."""
+        return self._outputs.recording and self._elapsed() - self.state.timeline.duration > _LONGEST_RECORDED_BREAK
+
+    def _resumption(self) -> float:
+        """The time in the log at which a resumed run goes on."""
+        return self.state.timeline.duration + _SHORTENED_BREAK / 2 if self._shortens_break else self._elapsed()
+
+    def _state_the_clock(self) -> None:
+        """The log's times no longer tell the time of day, so a gap does."""
+        now = datetime.now().astimezone().isoformat(timespec="seconds")
+        self.publish(self.stream.skip(_SHORTENED_BREAK / 2, f"a long break was cut out, which ended at {now}"))
+        self._notify(
+            f"The long break is left out of the recording and the log, which go on at {clock(self.indexer.received)}"
+        )
 
     def _elapsed(self) -> float:
         """Seconds since the log's first sample, by the clock."""
@@ -168,7 +202,7 @@ class Session:
             self.publish(self.stream.flush())
         self._gap = Loss(loss.frames + (self._gap.frames if self._gap else 0), loss.reason)
         self._frames += loss.frames
-        self._meter = LevelMeter(self.source.sample_rate)
+        self._meters = Meters(self.source)
 
     def _close_gap(self) -> None:
         if self._gap and self._gap.frames:
@@ -178,28 +212,47 @@ class Session:
                 self._notify(f"{seconds:.1f} s of audio are missing: {reason}")
         self._gap = None
 
+    def _report(self, dropout: Dropout) -> None:
+        if dropout.reason != PAUSED:
+            seconds, name = dropout.frames / self.source.sample_rate, self.source.parts[dropout.channel - 1].name
+            reason = f"{dropout.reason} (only {name})"
+            self.publish([Gap(round(self._time - seconds, 3), round(self._time, 3), reason, dropout.channel)])
+            self._notify(f"{seconds:.1f} s of audio are missing: {reason}")
+
     def _notify(self, warning: str) -> None:
         self._warn(warning)
-        self.state.observe(self._time, self.indexer.status)
+        self.state.observe(self._time)
         self.state.notify(warning, warning=True)
 
     def _observe(self) -> None:
-        source, meter = self.source, self._meter
-        trouble = source.trouble or (SILENT if source.kind == "device" and meter.silent else None)
+        source = self.source
+        trouble = source.trouble or self._meters.trouble
         if trouble and trouble != self._trouble:
             self._warn(trouble)
         self._trouble = trouble
-        self.state.observe(self._time, self.indexer.status)
-        self.state.observe_input(meter.level, meter.clipping, source.backlog, source.paused, trouble)
+        self.state.observe(self._time, self._new_status())
+        self.state.observe_input(self._meters.levels, source.backlog, source.paused, trouble)
         if self._words:
             self.state.observe_words(self._words.transcriber.backlog)
             if warning := self._words.warning():
                 self._notify(warning)
 
+    def _new_status(self) -> Status | None:
+        """The status takes time to work out, so it is read only for the dashboard, and once for each hop."""
+        if not self.state.drawn or self.indexer.received < self._status_due:
+            return None
+        status = self.indexer.status
+        self._status_due = status.time + min(self.indexer.settings.latency / 2, LONGEST_HOP)
+        return status
+
     def _finish(self, failure: IndexerError | None, waiting: Callable[[], None]) -> IndexerError | None:
         """The turns are written before the last words are waited for, and the end after them."""
         self._begin()
         self._close_gap()
+        if host := self._host:  # a finished indexer takes no name
+            self.publish(self.stream.flush())
+            self.publish(host.follow([], self.state.timeline, last=True))
+        self._host = None
         self._save(last=True)
         cause = self._cause(failure)
         self.publish(self.stream.finish())

@@ -9,6 +9,8 @@ import pytest
 
 from online_indexer.audio import devices, microphone
 from online_indexer.audio.microphone import Microphone
+from online_indexer.live.capture import inputs
+from online_indexer.runtime.errors import IndexerError
 
 
 class PortAudio:
@@ -69,3 +71,35 @@ def test_windows_lists_each_device_once(plug, monkeypatch):
     assert len(devices.input_devices()) == 2
     monkeypatch.setattr(sys, "platform", "win32")
     assert devices.input_devices() == [devices.find_input("head")]
+
+
+@pytest.fixture
+def macos(monkeypatch):
+    def macos(*names):
+        found = [devices.Device(number, name, "Core Audio", 2, 48000, not number) for number, name in enumerate(names)]
+        for module in (devices, inputs):
+            monkeypatch.setattr(module, "input_devices", lambda: found)
+        monkeypatch.setattr(sys, "platform", "darwin")
+
+    return macos
+
+
+def test_a_call_on_macos_takes_a_loopback_device_or_says_which_to_install(macos):
+    macos("MacBook Microphone", "ZoomAudioDevice", "BlackHole 2ch")
+    assert [inputs.find_again(each).number for each in inputs.chosen_inputs([], call=True)] == [0, 2]
+    macos("BlackHole 2ch", "MacBook Microphone")
+    with pytest.raises(IndexerError, match="choose your microphone"):
+        inputs.chosen_inputs([], call=True)
+    macos("MacBook Microphone")
+    with pytest.raises(IndexerError, match="brew install blackhole-2ch"):
+        inputs.chosen_inputs([], call=True)
+
+
+def test_a_microphone_is_not_taken_for_its_lost_namesake(macos):
+    macos("USB Audio", "USB Audio")
+    first, second = inputs.chosen_inputs(["0", "1"], call=False)
+    macos("Headset", "USB Audio", "USB Audio")
+    assert (inputs.find_again(first).number, inputs.find_again(second).number) == (1, 2)
+    macos("USB Audio")
+    with pytest.raises(IndexerError, match="missing"):
+        inputs.find_again(first)

@@ -69,12 +69,12 @@ def test_the_dashboard_shows_the_method_and_takes_a_name(tmp_path_factory):
     assert "Ada" in {turn["name"] for turn in final_turns(log)}
 
 
-def test_the_dashboard_shows_the_fullest_clusters_of_the_pool():
+def test_the_dashboard_shows_the_newest_clusters_of_the_pool():
     state = State("talk", "classic", latency=1.0)
     state.observe(5, Status(5, 0.3, 0.1, (0.25, 0.75, *[0.1] * 14)))
     lines = ["".join(part.text for part in line) for line in screen(state, 120, 40)]
     (pool,) = [line for line in lines if "pool" in line]
-    assert pool.index("75%") < pool.index("25%")
+    assert pool.index("25%") < pool.index("75%")
     assert {len(line) for line in lines if line.startswith("│")} == {120}
 
 

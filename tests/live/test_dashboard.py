@@ -8,10 +8,11 @@ from hypothesis import strategies as st
 from rich.cells import cell_len
 from rich.console import Console
 
-from online_indexer.events import End, Gap, Label, Speaker, Status, Turn
+from online_indexer.events import End, Gap, Label, Speaker, Status, Turn, Word
 from online_indexer.live.dashboard.painter import Painter
 from online_indexer.live.dashboard.screen import screen
 from online_indexer.live.dashboard.state import State
+from online_indexer.live.level import Level
 from online_indexer.live.plain import PlainLines
 from online_indexer.live.summary import summary
 
@@ -44,7 +45,7 @@ def lane(state, name):
 
 def test_a_glance_tells_everything_without_colour():
     state = meeting()
-    state.level = -23.4
+    state.levels = [Level(-23.4)]
     for fact in ("▶ S3 is speaking · 0:04", "-23 dB", "keeping up", "score 150, threshold 120", "60%", "q quit"):
         assert fact in text(state)
     assert lane(state, "S1").split()[-4:-1] == ["0:08", "33%", "2"]
@@ -70,6 +71,37 @@ def test_a_guess_looks_like_one():
     assert "is speaking" not in text(state)
     state.apply([Turn(6, 24, 27, "S1", None, 0.7), Label(27, 28, "S1", False)])
     assert "S4" not in text(state)
+
+
+def test_a_name_is_doubtful_everywhere_until_a_label_is_sure_of_it():
+    state = State("meeting.flac", "gmm", latency=1.0, transcribing=True)
+    lines = PlainLines(1.0, state)
+
+    def says(start, provisional):
+        label = Label(start, start + 2, "S1", provisional, name=None if provisional else "Ada")
+        events = [label, Turn(start, start, start + 2, "S1", "Ada", 0.6), Word(start, start + 1, f" At {start}.")]
+        state.apply(events)
+        state.observe(start + 3)
+        return [line[21:] for line in lines.after(events, start + 20).splitlines()]
+
+    state.apply([Speaker("S1", "recognised", "Ada")])
+    assert says(1, provisional=True) == ["S1 Ada?: At 1.", "S1 Ada?"]
+    for place in ("Ada? provisional", "▶ Ada?", "0:01  Ada?", "Ada?  At 1."):
+        assert place in text(state, 120, 30)
+    assert says(10, provisional=False) == ["S1 Ada: At 10.", "S1 Ada"]
+    for place in ("▶ Ada is speaking", "0:10  Ada ", "0:01  Ada?"):
+        assert place in text(state, 120, 30)
+
+
+@pytest.mark.parametrize("count", [2, 8])
+def test_each_source_has_a_level_and_the_banner_says_which_one_speaks(count):
+    state = meeting()
+    state.levels = [Level(-10.0 * number, label=f"input {number}") for number in range(1, count + 1)]
+    state.apply([Label(24, 25, "S1", False, channel=2)])
+    lines = shown(state)
+    assert all(f"input {row}" in lines[row + 1] and f"-{row}0 dB" in lines[row + 1] for row in range(1, count + 1))
+    assert text(state).count("input 2") == 2
+    assert "q quit" in lines[-1]
 
 
 def test_two_people_can_speak_at_once():

@@ -6,7 +6,7 @@ import signal
 import time
 from contextlib import suppress
 from dataclasses import asdict
-from datetime import datetime
+from datetime import datetime, timedelta
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -42,7 +42,7 @@ def in_an_empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
-def run(start, end, *, resume=False, crash=False, keys="", stale_from=None):
+def run(start, end, *, resume=False, crash=False, keys="", stale_from=None, record=None):
     """Hear a part of the demo, and then press some keys. Returns the time in the log at which the part began."""
     samples, rate = soundfile.read(DEMO, dtype="float32", always_2d=True, start=start * 16_000, stop=end * 16_000)
     stale = []
@@ -59,12 +59,12 @@ def run(start, end, *, resume=False, crash=False, keys="", stale_from=None):
             raise SystemExit
 
     facts = {"name": "room", "kind": "device", "sample_rate": rate, "channels": 1, "duration": None, "backlog": 0}
-    source = SimpleNamespace(**facts, paused=False, stopped=False, trouble=None, stream=stream)
+    source = SimpleNamespace(**facts, paused=False, stopped=False, trouble=None, parts=(), stream=stream)
     state = State("room", "gmm", 1.0)
     with Checkpoint(LOG) as kept:
         indexer = kept.restore(Settings(), None) if resume else kept.begin(Indexer())
         state.timeline = indexer.logged
-        with Outputs(Destinations(LOG), source, None, state.timeline.start) as outputs, suppress(SystemExit):
+        with Outputs(Destinations(LOG, record=record), source, None, state.timeline.start) as outputs, suppress(SystemExit):
             session = Session(Stream(indexer), source, outputs, state, print, checkpoint=kept)
             controls = Controls(session, state)
             assert session.run() is None
@@ -183,6 +183,37 @@ def test_a_checkpoint_of_another_version_continues_the_log_and_learns_the_voices
     again = run(0, 12, resume=True)
     assert "learnt again" not in capsys.readouterr().out
     assert who(again, again + 11) == who(0, 11)
+
+
+def backdate(**age):
+    """Make the run one that began so long ago."""
+    began = read_log(LOG).start.started_at
+    earlier = (datetime.fromisoformat(began) - timedelta(**age)).isoformat(timespec="milliseconds")
+    for path in (LOG, CHECKPOINT):
+        path.write_bytes(path.read_bytes().replace(began.encode(), earlier.encode(), 1))
+
+
+def test_a_recorded_run_that_goes_on_the_next_day_leaves_the_night_out(capsys):
+    run(0, 6)
+    backdate(days=1)
+    began = run(6, 12, resume=True, record=Path("second.wav"))
+    assert began == pytest.approx(8)
+    assert place_of(excerpt(Path("part.wav"), DEMO, start=6, seconds=6), "second.wav") == pytest.approx(began)
+    assert soundfile.info("second.wav").duration == read_log(LOG).duration == 14
+    assert who(0, 6) == who(8, 14)
+    ended = datetime.fromisoformat(read_log(LOG).gaps[-1].reason.rpartition(" ")[2])
+    assert ended.timestamp() == pytest.approx(time.time(), abs=60)
+    assert "left out of the recording" in capsys.readouterr().out
+
+
+def test_a_recording_that_would_begin_with_a_day_of_silence_is_refused():
+    run(0, 2)
+    backdate(days=1)
+    assert run(0, 2, resume=True) > 86_400
+    content = LOG.read_bytes()
+    with pytest.raises(IndexerError, match=r"24\.0 hours of silence"):
+        run(0, 2, resume=True, record=Path("third.flac"))
+    assert (LOG.read_bytes(), Path("third.flac").exists()) == (content, False)
 
 
 def test_options_that_cannot_work_are_refused():

@@ -5,6 +5,7 @@ import shutil
 import subprocess
 import tempfile
 from collections import Counter
+from pathlib import Path
 
 import soundfile
 import soxr
@@ -40,6 +41,13 @@ class Room:
         self.server = self.start("pulseaudio", *options, stderr=subprocess.DEVNULL)
         until(lambda: self.control("set-default-source", "room.monitor"))
 
+    def add_output(self, name, default=True):
+        """Another sound card. What is played to it can also be heard from the input device of that name."""
+        assert self.control("load-module", "module-null-sink", f"sink_name={name}", "rate=44100", "norewinds=1")
+        assert not default or self.control("set-default-sink", name)
+        with Path(self._home.name, ".asoundrc").open("a") as devices:
+            devices.write(f'pcm.{name} {{ type pulse device "{name}.monitor" }}\n')
+
     def unplug(self):
         self.server.kill()
         self.server.wait()
@@ -51,12 +59,12 @@ class Room:
         self._processes.append(subprocess.Popen(list(map(str, words)), env=self.env, **options))
         return self._processes[-1]
 
-    def play(self, path):
-        return self.start("paplay", "--latency-msec=200", "-d", "room", path, stderr=subprocess.DEVNULL)
+    def play(self, path, output="room"):
+        return self.start("paplay", "--latency-msec=200", "-d", output, path, stderr=subprocess.DEVNULL)
 
-    def listen(self, folder, *options):
+    def listen(self, folder, *options, device=("--device", "pulse")):
         """Start `listen`, and wait until it hears the room. Its events and messages go to files in `folder`."""
-        words = [COMMAND, "listen", "--device", "pulse", "--events", folder / "events.jsonl", *options]
+        words = [COMMAND, "listen", *device, "--events", folder / "events.jsonl", *options]
         with (folder / "out").open("w") as out, (folder / "err").open("w") as err:
             process = self.start(*words, stdout=out, stderr=err)
         events = folder / "events.jsonl"
@@ -65,11 +73,12 @@ class Room:
         return process
 
 
-def place_of(sound, recording):
+def place_of(sound, recording, channel=1):
     """When in a recording a sound begins."""
     part, whole = (
-        soxr.resample(samples[:, 0], rate, 8000)
-        for samples, rate in (soundfile.read(path, always_2d=True) for path in (sound, recording))
+        soxr.resample(samples[:, column], rate, 8000)
+        for path, column in ((sound, 0), (recording, channel - 1))
+        for samples, rate in [soundfile.read(path, always_2d=True)]
     )
     return (correlate(whole, part).argmax() - len(part) + 1) / 8000
 

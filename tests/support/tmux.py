@@ -7,7 +7,8 @@ import time
 
 
 class Terminal:
-    def __init__(self, folder, width=80, height=24):
+    def __init__(self, folder, width=80, height=24, env=None):
+        self._env = env
         self._tmux = ["tmux", "-u", "-f", os.devnull, "-S", str(folder / "tmux")]
         self._folder, self._size = folder, ["-x", str(width), "-y", str(height)]
 
@@ -50,4 +51,6 @@ class Terminal:
             time.sleep(0.1)
 
     def _run(self, *words):
-        return subprocess.run([*self._tmux, *words], check=True, capture_output=True, encoding="utf-8").stdout
+        return subprocess.run(
+            [*self._tmux, *words], env=self._env, check=True, capture_output=True, encoding="utf-8"
+        ).stdout

@@ -3,7 +3,7 @@
 from rich.cells import cell_len, chop_cells
 from rich.segment import Segment
 
-from online_indexer.live.dashboard.drawing import BOLD, CAUTION, SOFT, Line, colour_of, framed, pad
+from online_indexer.live.dashboard.drawing import BOLD, CAUTION, SOFT, Line, colour_of, framed, pad_name
 from online_indexer.live.dashboard.state import WINDOW, State
 from online_indexer.output.attribution import share_channel
 from online_indexer.output.names import UNKNOWN
@@ -16,7 +16,10 @@ _BEHIND_SECONDS = 5.0
 
 def captions(state: State, width: int, height: int) -> list[Line]:
     rows, latest = height - 2, paragraphs(_with_marks(state, height))[2 - height :]
-    names = [state.call(speaker) if (speaker := words[0].speaker) else UNKNOWN for words in latest]
+    names = [
+        state.call_during(speaker, words[0].start, words[-1].end) if (speaker := words[0].speaker) else UNKNOWN
+        for words in latest
+    ]
     name_width = min(max(map(cell_len, names), default=0), width // 5)
     body: list[Line] = []
     for words, name in zip(reversed(latest), reversed(names), strict=True):
@@ -25,7 +28,7 @@ def captions(state: State, width: int, height: int) -> list[Line]:
         style = colour_of(speaker) + BOLD if (speaker := words[0].speaker) else SOFT
         lines = _wrapped(words, width - 6 - name_width)[len(body) - rows :]  # the name stays as its lines scroll away
         body[:0] = [
-            [Segment(pad("" if row else name, name_width) + "  ", style), Segment(line)]
+            [Segment(pad_name("" if row else name, name_width) + "  ", style), Segment(line)]
             for row, line in enumerate(lines)
         ]
     late = state.undecoded > _BEHIND_SECONDS

@@ -39,6 +39,11 @@ def pad(text: str, width: int) -> str:
     return set_cell_size(clip(text, width), width)
 
 
+def pad_name(name: str, width: int) -> str:
+    """A name that is too long keeps the question mark of a doubtful one."""
+    return pad(clip(name[:-1], width - 1) + "?" if name.endswith("?") else name, width)
+
+
 def length(line: Line) -> int:
     return Segment.get_line_length(line)
 

@@ -16,7 +16,7 @@ from online_indexer.live.dashboard.drawing import (
     colour_of,
     framed,
     joined,
-    pad,
+    pad_name,
 )
 from online_indexer.live.dashboard.ruler import Ruler
 from online_indexer.live.dashboard.state import WINDOW, State
@@ -52,7 +52,7 @@ def lanes(state: State, speakers: list[str], width: int, height: int) -> list[Li
     for speaker in (speaker for speaker in speakers if speaker in shown):
         colour = colour_of(speaker)
         guessed = speaker in speaking and speaking[speaker].provisional
-        name = pad(state.call(speaker) + "?" * guessed, name_width)
+        name = pad_name(state.call(speaker) + "?" * guessed, name_width)
         lane = [
             (marks[speaker][place], colour) if place in marks[speaker] else cell for place, cell in enumerate(track)
         ]

@@ -25,7 +25,8 @@ def screen(state: State, width: int, height: int) -> list[Line]:
 
 def _panes(state: State, width: int, height: int) -> list[Line]:
     """Lanes get their rows first; the lower panes shrink, and on a very low screen they go."""
-    room = height - banner.HEIGHT - 2
+    top = _top(state, width)
+    room = height - len(top) - 2
     speakers = lanes.speakers_of(state)
     packed = lanes.OVERHEAD + max(len(speakers), _LEAST_LANES)
     spaced = lanes.OVERHEAD + 2 * max(len(speakers), _LEAST_LANES) + 1
@@ -33,13 +34,14 @@ def _panes(state: State, width: int, height: int) -> list[Line]:
     if room - detail < lanes.OVERHEAD + (1 if state.transcribing else _LEAST_LANES):
         detail = 0
     middle = lanes.lanes(state, speakers, width, room - detail) if room > lanes.OVERHEAD else []
-    return [header(state, width), *_top(state, width), *middle, *_detail(state, width, detail), footer(state, width)]
+    return [header(state, width), *top, *middle, *_detail(state, width, detail), footer(state, width)]
 
 
 def _top(state: State, width: int) -> list[Line]:
     if width < _TWO_COLUMNS:
         return banner.banner(state, width)
-    return _beside(banner.banner(state, width - vitals.WIDTH), vitals.vitals(state))
+    beside, height = vitals.size(state)
+    return _beside(banner.banner(state, width - beside, height), vitals.vitals(state))
 
 
 def _detail(state: State, width: int, height: int) -> list[Line]:

@@ -2,12 +2,12 @@
 
 import threading
 from collections import deque
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
-from online_indexer.audio.source import QUIET_DB
 from online_indexer.events import Event, Gap, Label, Speaker, Status, Turn
+from online_indexer.live.level import Level
 from online_indexer.output.timeline import Timeline
 from online_indexer.output.transcript import SpokenWord, spoken_words
 
@@ -18,6 +18,7 @@ _NOTICE_SECONDS = 10.0
 _RECENT_TURNS = 256
 _RECENT_LABELS = 2048
 _RECENT_WORDS = 300
+_OPEN_RUNS = 4  # of labels, that may be growing at once
 
 
 class Notice(NamedTuple):
@@ -46,11 +47,11 @@ class State:
     recording: bool = False
     keys: bool = False
     transcribing: bool = False
+    drawn: bool = True  # False if the run prints plain lines
 
     time: float = 0.0
     status: Status = field(default_factory=Status)
-    level: float = QUIET_DB
-    clipping: bool = False
+    levels: Sequence[Level] = (Level(),)
     backlog: float = 0.0
     undecoded: float = 0.0  # seconds of audio that wait for their words
     paused: bool = False
@@ -63,6 +64,7 @@ class State:
         self.lock = threading.RLock()
         self.timeline = Timeline()
         self.labels: deque[Label] = deque(maxlen=_RECENT_LABELS)
+        self._runs: deque[Label] = deque(maxlen=_RECENT_TURNS)  # labels in a row that say the same, joined
         self.gaps: deque[Gap] = deque(maxlen=_RECENT_TURNS)
         self.scores: deque[tuple[float, float]] = deque(maxlen=_RECENT_LABELS)  # time, and score less threshold
         self.corrections: dict[int, Correction] = {}  # by turn id
@@ -87,10 +89,10 @@ class State:
                 if not isinstance(event, Label):
                     self._captions = None
 
-    def observe(self, time: float, status: Status) -> None:
+    def observe(self, time: float, status: Status | None = None) -> None:
         with self.lock:
-            self.time, self.status = time, status
-            if status.change_score is not None and (not self.scores or status.time > self.scores[-1][0]):
+            self.time, self.status = time, status or self.status
+            if status and status.change_score is not None and (not self.scores or status.time > self.scores[-1][0]):
                 self.scores.append((status.time, status.change_score - status.change_threshold))
             while self.scores and self.scores[0][0] < time - WINDOW:
                 self.scores.popleft()
@@ -99,9 +101,9 @@ class State:
             if self.notice and time > self.notice.time + _NOTICE_SECONDS:
                 self.notice = None
 
-    def observe_input(self, level: float, clipping: bool, backlog: float, paused: bool, trouble: str | None) -> None:
+    def observe_input(self, levels: Sequence[Level], backlog: float, paused: bool, trouble: str | None) -> None:
         with self.lock:
-            self.level, self.clipping = level, clipping
+            self.levels = levels
             self.backlog, self.paused, self.trouble = backlog, paused, trouble
 
     def observe_words(self, undecoded: float) -> None:
@@ -138,6 +140,15 @@ class State:
     def call(self, speaker: str) -> str:
         return self.timeline.name_of(speaker) or speaker
 
+    def doubts(self, speaker: str, start: float, end: float) -> bool:
+        """Whether a speaker's name is doubtful for a stretch: it has live labels, and none was sure of them."""
+        runs = [run for run in self._runs if run.start < end and run.end > start]
+        sure = any(not run.provisional and self.current(run.speaker) == speaker for run in runs)
+        return bool(runs and not sure and self.timeline.name_of(speaker))
+
+    def call_during(self, speaker: str, start: float, end: float) -> str:
+        return self.call(speaker) + "?" * self.doubts(speaker, start, end)
+
     def speaking(self) -> dict[str, Label]:
         """Each present speaker's latest label, stretched back to when they took the floor."""
         present: dict[str, Label] = {}
@@ -147,7 +158,7 @@ class State:
             if label.end <= self.labels[-1].start:
                 break
             speaker = self.current(label.speaker)
-            present.setdefault(speaker, Label(self._since[label.speaker], label.end, speaker, label.provisional))
+            present.setdefault(speaker, replace(label, start=self._since[label.speaker], speaker=speaker))
         return dict(sorted(present.items(), key=lambda item: item[1].start))
 
     def _hear(self, label: Label) -> None:
@@ -157,6 +168,12 @@ class State:
         self._since.setdefault(label.speaker, label.start)
         self.last_heard[speaker] = label.end
         self.labels.append(label)
+        for back in range(1, min(len(self._runs), _OPEN_RUNS) + 1):
+            run = self._runs[-back]
+            if (run.speaker, run.provisional) == (label.speaker, label.provisional) and run.end >= label.start:
+                self._runs[-back] = replace(run, end=label.end)
+                return
+        self._runs.append(label)
 
     def _remember(self, turn: Turn) -> None:
         was = self._recent_speakers.get(turn.id, turn.speaker)
@@ -170,8 +187,10 @@ class State:
 
     def _hand_over(self, speaker: str, into: str) -> None:
         """Nothing stays under a merged label, as it may go to someone else."""
-        labels = (replace(label, speaker=into) if label.speaker == speaker else label for label in self.labels)
-        self.labels = deque(labels, maxlen=_RECENT_LABELS)
+        for labels in (self.labels, self._runs):
+            moved = [replace(label, speaker=into) if label.speaker == speaker else label for label in labels]
+            labels.clear()
+            labels.extend(moved)
         heard, since = self.last_heard.pop(speaker, 0.0), self._since.pop(speaker, 0.0)
         if heard >= self.last_heard.get(into, 0.0):
             self.last_heard[into], self._since[into] = heard, since

@@ -5,7 +5,7 @@ import math
 from rich.cells import cell_len
 from rich.segment import Segment
 
-from online_indexer.live.dashboard.drawing import BOLD, CAUTION, SOFT, Line, colour_of, framed, length, pad, spread
+from online_indexer.live.dashboard.drawing import BOLD, CAUTION, SOFT, Line, colour_of, framed, length, pad_name, spread
 from online_indexer.live.dashboard.state import State
 from online_indexer.output.text import clock
 from online_indexer.output.turns import joined
@@ -18,13 +18,14 @@ def turns(state: State, width: int, height: int) -> list[Line]:
     pieces = state.timeline.latest(3 * height)
     latest = joined(pieces)[::-1][: height - 2]
     time_width = len(clock(state.time))
-    name_width = min(max((cell_len(state.call(turn.speaker)) for turn in latest), default=0), width - time_width - 22)
+    names = [state.call_during(turn.speaker, turn.start, turn.end) for turn in latest]
+    name_width = min(max(map(cell_len, names), default=0), width - time_width - 22)
     body = []
-    for turn in latest:
+    for turn, name in zip(latest, names, strict=True):
         seconds = turn.end - turn.start
         line = [
             Segment(f"{clock(turn.start):>{time_width}}  ", SOFT),
-            Segment(pad(state.call(turn.speaker), max(3, name_width)), colour_of(turn.speaker) + BOLD),
+            Segment(pad_name(name, max(3, name_width)), colour_of(turn.speaker) + BOLD),
             Segment(f"{seconds:>6.1f} s" if seconds < 60 else f"{clock(seconds):>8}"),
         ]
         if (room := width - length(line) - 14) >= _LEAST_BAR:

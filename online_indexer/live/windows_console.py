@@ -1,0 +1,56 @@
+"""Keys from a Windows console. `msvcrt.getwch` will not do, as it cannot tell the letter à from an arrow key."""
+
+import codecs
+import ctypes
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+_KEY_EVENT = 1
+
+
+class InputRecord(ctypes.Structure):
+    """Windows' INPUT_RECORD, as it is laid out for a key."""
+
+    _fields_ = (
+        ("kind", ctypes.c_uint16),
+        ("down", ctypes.c_int32),
+        ("repeats", ctypes.c_uint16),
+        ("virtual_key", ctypes.c_uint16),
+        ("scan_code", ctypes.c_uint16),
+        ("character", ctypes.c_uint16),  # a UTF-16 code unit; 0 for a key that types nothing
+        ("modifiers", ctypes.c_uint32),
+    )
+
+
+class ConsoleKeys:
+    """Calling it returns the keys that were pressed since the last call, and never waits."""
+
+    def __init__(self, kernel32: Any, handle: int) -> None:
+        self._kernel32, self._handle = kernel32, ctypes.c_void_p(handle)
+        self._decoder = codecs.getincrementaldecoder("utf-16-le")(errors="ignore")
+
+    def __call__(self) -> list[str]:
+        count = ctypes.c_uint32()
+        if not (self._kernel32.GetNumberOfConsoleInputEvents(self._handle, ctypes.pointer(count)) and count.value):
+            return []
+        records = (InputRecord * count.value)()
+        if not self._kernel32.ReadConsoleInputW(self._handle, records, len(records), ctypes.pointer(count)):
+            return []
+        typed = (each for each in records[: count.value] if each.kind == _KEY_EVENT and each.down and each.character)
+        return list(
+            self._decoder.decode(b"".join(each.character.to_bytes(2, "little") * each.repeats for each in typed))
+        )
+
+
+@contextmanager
+def console_keys() -> Iterator[Callable[[], list[str]] | None]:
+    """Raises OSError if the process has no console."""
+    if sys.platform == "win32":
+        import msvcrt
+
+        with open("CONIN$", "r+b", buffering=0) as console:  # noqa: PTH123
+            yield ConsoleKeys(ctypes.WinDLL("kernel32"), msvcrt.get_osfhandle(console.fileno()))
+    else:
+        yield None
