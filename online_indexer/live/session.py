@@ -249,13 +249,11 @@ class Session:
         """The turns are written before the last words are waited for, and the end after them."""
         self._begin()
         self._close_gap()
-        if host := self._host:  # a finished indexer takes no name
-            self.publish(self.stream.flush())
-            self.publish(host.follow([], self.state.timeline, last=True))
-        self._host = None
         self._save(last=True)
         cause = self._cause(failure)
         self.publish(self.stream.finish())
+        if self._host:
+            self.publish(self._host.finish(self.state.timeline))
         self._outputs.complete(self.state.timeline)
         try:
             for words in self._words.catch_up(self.source) if self._words else ():

@@ -64,7 +64,10 @@ def run(start, end, *, resume=False, crash=False, keys="", stale_from=None, reco
     with Checkpoint(LOG) as kept:
         indexer = kept.restore(Settings(), None) if resume else kept.begin(Indexer())
         state.timeline = indexer.logged
-        with Outputs(Destinations(LOG, record=record), source, None, state.timeline.start) as outputs, suppress(SystemExit):
+        with (
+            Outputs(Destinations(LOG, record=record), source, None, state.timeline.start) as outputs,
+            suppress(SystemExit),
+        ):
             session = Session(Stream(indexer), source, outputs, state, print, checkpoint=kept)
             controls = Controls(session, state)
             assert session.run() is None

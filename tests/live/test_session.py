@@ -34,12 +34,17 @@ def run(folder: Path, samples, indexer, drawn=True, me=None):
     return state.timeline
 
 
-@pytest.mark.parametrize("seconds", [1, 6])
-def test_me_names_the_speaker_at_the_microphone_however_little_they_say(seconds, tmp_path):
-    far, near = speech(14, 20), speech(2, 2 + seconds)
+def test_me_names_the_speaker_at_the_microphone_and_not_the_first_to_speak(tmp_path):
+    far, near = speech(14, 20), speech(2, 8)
     call = np.column_stack([np.concatenate([0 * far, near]), np.concatenate([far, 0 * near])])
     timeline = run(tmp_path, call, Indexer(channel_mode="separate"), me="Ada")
     assert {(turn.channel, turn.name) for turn in timeline.turns} == {(1, "Ada"), (2, None)}
+
+
+def test_me_names_a_user_who_says_only_a_second_at_the_end(tmp_path):
+    near = speech(2, 3)
+    timeline = run(tmp_path, np.column_stack([near, 0 * near]), Indexer(channel_mode="separate"), me="Ada")
+    assert {(turn.channel, turn.name) for turn in timeline.turns} == {(1, "Ada")}
 
 
 @pytest.mark.parametrize(("drawn", "reads"), [(True, range(8, 11)), (False, [0])])
