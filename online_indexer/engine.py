@@ -11,8 +11,7 @@ from online_indexer.embedding.model import Model
 from online_indexer.embedding.voice_model import VoiceModel
 from online_indexer.frontend.frame_buffer import FrameBuffer
 from online_indexer.frontend.networks import bundled_networks
-from online_indexer.roster.tuning import Tuning, read_tuning
-from online_indexer.runtime.bundled import bundled
+from online_indexer.roster.tuning import Tuning, default_tuning, read_tuning
 from online_indexer.runtime.errors import IndexerError
 from online_indexer.runtime.onnx import digest
 from online_indexer.runtime.settings import ModelFiles, Settings, refuse_classic
@@ -41,7 +40,7 @@ class Engine:
             assert isinstance(self.voices, GmmVoices)
             self.classic = ClassicModel(self.voices.model.ubm, self.voices.model.eigenspaces)
         else:
-            self._tuning = read_tuning(tuning or bundled(f"models/tuning-{name}.json"), name)
+            self._tuning = read_tuning(tuning, name) if tuning else default_tuning(name)
         own_networks = self.voices.model.networks if isinstance(self.voices, GmmVoices) else None
         self.networks = own_networks or bundled_networks()
         self._segmentation = None if name in ("gmm", "classic") else load_segmentation(segmenter)
@@ -61,8 +60,10 @@ class Engine:
         return self._tuning
 
     def frame_buffer(self) -> FrameBuffer:
-        """A new one, for one signal. Only the ONNX models need its samples."""
-        return FrameBuffer(self.networks, keep_samples=self._segmentation is not None, embeds=not self.classic)
+        """A new one, for one signal. The ONNX models need its samples, and find speech where the small network does not."""
+        if self._segmentation:
+            return FrameBuffer(self.networks, keep_samples=True, embeds="everything")
+        return FrameBuffer(self.networks, keep_samples=False, embeds="nothing" if self.classic else "speech")
 
     def segmenter(self) -> Segmenter:
         """A new one, for one signal."""

@@ -12,6 +12,7 @@ from online_indexer.events import Event
 from online_indexer.output.timeline import Timeline
 from online_indexer.pipeline.pipeline import Pipeline
 from online_indexer.roster.offline_tracker import OfflineTracker
+from online_indexer.runtime.blas import one_blas_thread
 from online_indexer.runtime.clock import RATE
 from online_indexer.runtime.errors import IndexerError
 from online_indexer.runtime.settings import Settings, refuse_classic
@@ -63,8 +64,9 @@ def diarize_blocks(
     settings = settings or engine.settings
     tracker = OfflineTracker(engine.voices.views, engine.tuning, settings, known_voices(library, engine.voices))
     pipeline = Pipeline(engine, sample_rate, settings, tracker, live=False)
-    for block in blocks:
-        check_length(pipeline.router.received + len(block) / sample_rate)
-        pipeline.push(block)
-    pipeline.flush()
-    return tracker.finish(pipeline.router.time), tracker.embeddings()
+    with one_blas_thread():
+        for block in blocks:
+            check_length(pipeline.router.received + len(block) / sample_rate)
+            pipeline.push(block)
+        pipeline.flush()
+        return tracker.finish(pipeline.router.time), tracker.embeddings()

@@ -18,7 +18,9 @@ def tune(
     output: Annotated[Path, Option("--output", "-o", metavar="FILE", help="The tuning to write.")] = Path(
         "tuning.json"
     ),
-    trials: Annotated[int, Option(metavar="N", min=2, max=10_000, help="How many settings to try.")] = 100,
+    trials: Annotated[
+        int, Option(metavar="N", min=2, max=10_000, help="How many settings to try on each recording.")
+    ] = 40,
     jobs: Annotated[int, Option("--jobs", metavar="N", min=1, help="Try this many recordings at once.")] = 1,
     engine: Engine = Settings.engine,
     latency: Latency = Settings.latency,
@@ -53,7 +55,7 @@ def tune(
             jobs,
             lambda steps, text, total: bar.track(steps, total, description=text),
         )
-    write(output, [tuning_text(tuned.tuning, engine)])
+    write(output, [tuning_text(tuned.tuning if tuned.improved else loaded.tuning, engine)])
 
     heads = ("Start:\nlive", "\nfinal", "Tuned without it:\nlive", "\nfinal")
     table = Table("DER, %", *(Column(head, justify="right") for head in heads), box=box.SIMPLE_HEAD, show_edge=False)

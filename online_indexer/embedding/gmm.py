@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from online_indexer.frontend.features import SOUND, VOICE
-from online_indexer.runtime.products import product
+from online_indexer.runtime.blas import product
 
 
 @dataclass(frozen=True)

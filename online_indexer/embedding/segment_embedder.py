@@ -1,25 +1,31 @@
-"""The two views of a segment: the speaker network's embedding, and the voice model's."""
+"""The two views of a segment: the speaker network's embedding, and the voice model's where it is worth its cost."""
 
 from typing import NamedTuple
 
 import numpy as np
 
+from online_indexer.embedding.traits import segment_traits
 from online_indexer.embedding.voice_model import VoiceModel
-from online_indexer.embedding.xvectors import network_embedding
+from online_indexer.embedding.xvectors import mean_frame_embedding, with_unit_voice
 from online_indexer.frontend.frame_buffer import LENGTH, FrameBuffer
 from online_indexer.runtime.state import StateDict, StateReader
+from online_indexer.segmentation.segment import Segment
 
-# An open segment comes back at every hop. These say when its second view is computed again:
+# An open segment comes back at every hop. These say when a costly second view is computed again:
 SHIFT, SLACK = 8, 1.15  # frames by which its start may move, and the factor by which its length may
 REGROWTH = 1.8  # that factor while it is still growing
 REMEMBERED = 8  # views
-LENDING, SAME_VOICE = 800, 0.45  # frames for which a view is lent, and the product of first views that allows it
+
+# A costly view is left out while the speaker network hears the same voice go on:
+TRUSTED_FRAMES = 800  # after the last view
+SAME_VOICE = 0.45  # the product of two first views
 
 
 class Embedded(NamedTuple):
-    embedding: np.ndarray  # both views, end to end
+    embedding: np.ndarray  # both views, end to end; a missing view is all zeros
     seconds: float  # of voice
-    statistics: np.ndarray
+    statistics: np.ndarray | None  # the voice model's, unless its view is missing
+    traits: np.ndarray | None  # of a closed segment
 
 
 class _SecondView(NamedTuple):
@@ -31,19 +37,30 @@ class _SecondView(NamedTuple):
 
 
 class SegmentEmbedder:
+    """The GMMs hear each segment once, when it closes. CAM++ hears it as soon as the voice may have changed."""
+
     def __init__(self, voices: VoiceModel) -> None:
         self._voices = voices
-        self._views: list[_SecondView] = []  # the latest first
+        self._missing = np.zeros(voices.views[1], np.float32)
+        self._views: list[_SecondView] = []  # the latest costly ones, newest first
 
-    def embed(self, buffer: FrameBuffer, frames: np.ndarray, growing: bool, continues_at: int | None) -> Embedded:
-        """`continues_at` is the start of an open segment whose speaker seems to go on. It may borrow a costly view."""
-        first, seconds = network_embedding(buffer, frames)
-        second = self._known_view(frames, growing) or self._lent_view(frames, first, continues_at)
-        if not second:
-            statistics = self._voices.statistics(buffer, frames)
-            second = _SecondView(int(frames[0]), len(frames), first, statistics, self._voices.embed(statistics))
+    def embed(self, buffer: FrameBuffer, segment: Segment, closed: bool, growing: bool) -> Embedded:
+        mean, seconds = mean_frame_embedding(buffer, segment.frames)
+        first = with_unit_voice(mean, len(segment.frames))
+        traits = segment_traits(buffer, segment.frames, mean) if closed else None
+        if not self._voices.costly:
+            second = self._new_view(buffer, segment.frames, first) if closed else None
+        elif not (second := self._known_view(segment.frames, growing)) and not self._goes_on(segment, first):
+            second = self._new_view(buffer, segment.frames, first)
             self._views = [second, *self._views[: REMEMBERED - 1]]
-        return Embedded(np.concatenate([first, second.embedding]), seconds, second.statistics)
+        if not second:
+            return Embedded(np.concatenate([first, self._missing]), seconds, None, traits)
+        return Embedded(np.concatenate([first, second.embedding]), seconds, second.statistics, traits)
+
+    def _new_view(self, buffer: FrameBuffer, frames: np.ndarray, first: np.ndarray) -> _SecondView:
+        statistics = self._voices.statistics(buffer, frames)
+        embedding = with_unit_voice(self._voices.embed(statistics), len(frames))
+        return _SecondView(int(frames[0]), len(frames), first, statistics, embedding)
 
     def _known_view(self, frames: np.ndarray, growing: bool) -> _SecondView | None:
         for view in self._views:
@@ -52,14 +69,12 @@ class SegmentEmbedder:
                 return view
         return None
 
-    def _lent_view(self, frames: np.ndarray, first: np.ndarray, start: int | None) -> _SecondView | None:
-        if start is None or not self._voices.costly:
-            return None
-        for view in self._views:
-            fits = 0 < start - view.start < LENDING and len(frames) < SLACK * view.frames
-            if fits and view.first_view @ first > SAME_VOICE:
-                return view
-        return None
+    def _goes_on(self, segment: Segment, first: np.ndarray) -> bool:
+        """Whether the segmenter and the speaker network both take it for the voice of a recent view."""
+        return 0 in segment.predecessors.values() and any(
+            SHIFT < segment.start - view.start < TRUSTED_FRAMES and view.first_view @ first > SAME_VOICE
+            for view in self._views
+        )
 
     def state_dict(self) -> StateDict:
         return {"views": [view._asdict() for view in self._views]}

@@ -1,6 +1,7 @@
 """A labelled recording with its segments cached, so that a tuning can be tried on it without the audio."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -10,14 +11,19 @@ from online_indexer.audio.file import AudioFile
 from online_indexer.batch.diarizing import fault_of
 from online_indexer.engine import Engine
 from online_indexer.evaluation.corpus import Recording
+from online_indexer.evaluation.regression import Examples
 from online_indexer.evaluation.score import Speech
 from online_indexer.events import Event, Label
 from online_indexer.pipeline.pipeline import Pipeline
+from online_indexer.roster.decisions import LabelStatistics, PairStatistics
 from online_indexer.roster.observation import Observation
 from online_indexer.roster.tracker import SpeakerTracker
 from online_indexer.roster.tuning import Tuning
-from online_indexer.runtime.clock import to_frames
+from online_indexer.runtime.clock import FRAME_RATE, to_frames
 from online_indexer.runtime.settings import Settings
+
+EAGERNESS = 1.5  # log-odds by which splits are made easier while examples are gathered, so that wrong ones are seen too
+MOST_EXAMPLES = 2000  # of pairs, from one recording
 
 
 class Outcome(NamedTuple):
@@ -36,8 +42,8 @@ class _Cache:
         self.observations: list[Observation] = []
 
     def step(self, observation: Observation) -> list[Event]:
-        closed = [segment._replace(statistics=None) for segment in observation.closed]
-        self.observations.append(observation._replace(closed=closed))
+        closed, unclosed = ([each._replace(statistics=None) for each in own] for own in observation[:2])
+        self.observations.append(observation._replace(closed=closed, open=unclosed))
         return []
 
 
@@ -55,32 +61,83 @@ class CachedRecording:
         self._scored = np.full(max([end, *(to_frames(span.end) for span in recording.reference)]), not recording.uem)
         for start, stop in recording.uem or ():
             self._scored[to_frames(start) : to_frames(stop)] = True
-        self._reference = self._speaking(recording.reference)
+        self._reference = self._speaking(recording.reference)[1]
+
+    @property
+    def speech(self) -> int:
+        """Frames of reference speech."""
+        return int(self._reference.sum())
 
     def outcome(self, tuning: Tuning) -> Outcome:
-        tracker, labels = SpeakerTracker(self._views, tuning, self._settings), list[Label]()
-        for observation in self._observations:
-            labels += [event for event in tracker.step(observation) if isinstance(event, Label)]
-        tracker.finish(self._seconds)
-        live, final = self._speaking(labels), self._speaking(tracker.turns.turns)
-        return Outcome(
-            self._reference.sum(), self._error(live), self._error(final), abs(len(final) - len(self._reference))
-        )
+        tracker = SpeakerTracker(self._views, tuning, self._settings)
+        live, final = self._speaking(self._labels(tracker))[1], self._speaking(tracker.turns.turns)[1]
+        return Outcome(self.speech, self._error(live), self._error(final), abs(len(final) - len(self._reference)))
 
-    def _speaking(self, speech: Speech) -> np.ndarray:
-        """(speakers, scored frames)"""
+    def pair_examples(self, tuning: Tuning) -> Examples:
+        """Each two clusters that the roster compared, and whether they were one person."""
+        eager = replace(tuning, split_log_odds=tuning.split_log_odds - EAGERNESS)
+        tracker = SpeakerTracker(self._views, eager, self._settings)
+        clustering, alone = tracker.roster.clustering, self._reference & (self._reference.sum(axis=0) == 1)
+        segments = [segment for observation in self._observations for segment in observation.closed]
+        spoken = np.array([alone[:, each.start : each.end].sum(axis=1) / FRAME_RATE for each in segments])
+        found = [Examples(np.empty((0, len(PairStatistics._fields))), np.empty(0), np.empty(0))]
+
+        def note(members: np.ndarray, pairs: np.ndarray, inputs: np.ndarray) -> None:
+            first, second = (members.T @ spoken[clustering.first_id :][: len(members)])[pairs]
+            gains, shorter = _merging_gains(first, second), np.minimum(first.sum(axis=1), second.sum(axis=1))
+            stakes = np.minimum(np.abs(gains) / (shorter + 0.3), 1) * np.minimum(shorter, 30) ** 0.3
+            found.append(Examples(inputs, gains > 0, stakes))
+
+        clustering.on_comparison = note if len(self._reference) else None
+        for observation in self._observations:
+            tracker.step(observation._replace(due=0))  # no label falls due, which saves time
+        examples = Examples(*map(np.concatenate, zip(*found, strict=True)))
+        kept = np.random.default_rng(0).permutation(len(examples.inputs))[:MOST_EXAMPLES]
+        return Examples(*(part[kept] for part in examples))
+
+    def label_examples(self, tuning: Tuning) -> Examples:
+        """Each live label of reference speech, and the share of it that was its speaker's."""
+        tracker, inputs = SpeakerTracker(self._views, tuning, self._settings), list[LabelStatistics]()
+        tracker.labeller.on_label = inputs.append
+        names, live = self._speaking(labels := self._labels(tracker))
+        people, rows = linear_sum_assignment(self._reference.astype(np.float32) @ live.T, maximize=True)
+        own = {names[row]: self._reference[person] for person, row in zip(people, rows, strict=True)}
+        anybody, nobody = self._reference.any(axis=0), np.zeros_like(self._scored)
+        frames = [slice(to_frames(label.start), to_frames(label.end)) for label in labels]
+        spoken = np.array([anybody[part].sum() for part in frames])
+        right = np.array(
+            [own.get(label.speaker, nobody)[part].sum() for label, part in zip(labels, frames, strict=True)]
+        )
+        return Examples(np.reshape(inputs, (-1, len(LabelStatistics._fields))), right / np.maximum(spoken, 1), spoken)
+
+    def _labels(self, tracker: SpeakerTracker) -> list[Label]:
+        """Run the tracker to the end."""
+        labels = [event for each in self._observations for event in tracker.step(each) if isinstance(event, Label)]
+        tracker.finish(self._seconds)
+        return labels
+
+    def _speaking(self, speech: Speech) -> tuple[list[str], np.ndarray]:
+        """The speakers who are heard in the scored frames, and (speakers, frames)."""
         rows = {speaker: row for row, speaker in enumerate(dict.fromkeys(span.speaker for span in speech))}
         speaking = np.zeros((len(rows), len(self._scored)), bool)
         for span in speech:
             speaking[rows[span.speaker], to_frames(span.start) : to_frames(span.end)] = True
-        speaking = speaking[:, self._scored]
-        return speaking[speaking.any(axis=1)]
+        speaking &= self._scored
+        heard = speaking.any(axis=1)
+        return [speaker for speaker, row in rows.items() if heard[row]], speaking[heard]
 
     def _error(self, hypothesis: np.ndarray) -> float:
         """Missed speech, false alarms and confusion, as `score` counts them but to the frame and far sooner."""
         common = self._reference.astype(np.float32) @ hypothesis.T
         right = common[linear_sum_assignment(common, maximize=True)].sum()
         return float(np.maximum(self._reference.sum(axis=0), hypothesis.sum(axis=0)).sum() - right)
+
+
+def _merging_gains(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """The seconds that come right by merging two clusters, which hold these seconds of each person: (pairs, people)."""
+    apart = first[:, :, None] + second[:, None, :]
+    apart[:, *np.diag_indices(first.shape[1])] = np.maximum(first, second)  # only one of two labels can be a person's
+    return (first + second).max(axis=1) - apart.max(axis=(1, 2))
 
 
 def outcomes(recording: CachedRecording, tunings: Sequence[Tuning]) -> np.ndarray:

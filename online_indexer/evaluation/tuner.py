@@ -1,11 +1,13 @@
-"""Fitting the tuning to labelled recordings: one step of the cross-entropy method, with corpora left out in turn.
+"""Fitting the tuning to labelled recordings, with each corpus left out in turn.
 
-Every trial is drawn before any is scored, so a corpus that is left out has no say in what is tried. The result is a
-mean of the better trials, not the best one, which makes for a broad optimum.
+1. The weights of the decision to merge are fitted to the comparisons that the roster really makes.
+2. The other parameters take one step of an evolution strategy. Each recording is tried with random changes of its own,
+   and each parameter moves by how surely the loss falls along it. A parameter that makes no clear difference stays.
+3. The weights of the labels' confidence are fitted to the labels that all this gives.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import astuple
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from pathlib import PurePosixPath
 from typing import Any, NamedTuple
 
@@ -14,12 +16,13 @@ from joblib import Parallel, delayed
 
 from online_indexer.engine import Engine
 from online_indexer.evaluation.corpus import Recording
+from online_indexer.evaluation.regression import fit_logistic
 from online_indexer.evaluation.trials import CachedRecording, outcomes
 from online_indexer.roster.tuning import RANGES, Tuning
 from online_indexer.runtime.errors import IndexerError
 
-SPREAD = 0.06  # of a trial about the start, as a share of each parameter's range
-ELITE = 0.3  # the share of the trials that is averaged
+SPREAD = 0.07  # of a trial about the start, and the longest step, as a share of each parameter's range
+CLEAR = 4.0  # standard errors, from which a slope gets the longest step
 FOLDS = 5  # where the recordings are not sorted into corpora
 COUNT_POINTS, WORST_COUNT = 2.0, 2  # points of DER that a speaker too many or too few costs, up to so many speakers
 
@@ -30,10 +33,14 @@ _LOGARITHMIC = _LOWS > 0
 
 
 class Tuned(NamedTuple):
-    tuning: Tuning
-    improved: bool  # on the corpora that were left out; if not, `tuning` is the start
+    tuning: Tuning  # fitted to all the corpora
+    improved: bool  # on the corpora that were left out
     before: dict[str, np.ndarray]  # by corpus, a summed Outcome: with the start
     left_out: dict[str, np.ndarray]  # and with what the other corpora chose
+
+
+def _quietly(steps: Iterable[Any], *_: object) -> Iterable[Any]:
+    return steps
 
 
 def tune(
@@ -42,31 +49,55 @@ def tune(
     latency: float,
     trials: int,
     jobs: int = 1,
-    progress: Progress = lambda steps, *_: steps,
+    progress: Progress = _quietly,
 ) -> Tuned:
-    corpora = np.array(_corpora(recordings))
-    names = list(dict.fromkeys(corpora.tolist()))
+    corpora = _corpora(recordings)
     cached = [_whole(each, engine, latency) for each in progress(recordings, "Listening", len(recordings))]
+    return tune_cached(cached, corpora, engine.tuning, trials, jobs, progress)
 
-    def tried(tunings: Iterable[Sequence[Tuning]], description: str) -> np.ndarray:
-        work: Iterator = Parallel(jobs, return_as="generator")(map(delayed(outcomes), cached, tunings))
-        return np.array(list(progress(work, description, len(cached))))
 
-    steps = SPREAD * np.random.default_rng(0).normal(size=((trials + 1) // 2, len(RANGES)))
-    positions = (_position(astuple(engine.tuning)) + np.vstack([steps, -steps])).clip(0, 1)
-    results = tried([[_tuning(position) for position in positions]] * len(cached), "Trying")
+def tune_cached(
+    cached: Sequence[CachedRecording],
+    corpora: Sequence[str],
+    start: Tuning,
+    trials: int,
+    jobs: int = 1,
+    progress: Progress = _quietly,
+) -> Tuned:
+    """`corpora` names each recording's."""
 
-    def chosen(among: np.ndarray) -> Tuning:
-        best = _losses(results[among], corpora[among]).argsort()[: max(round(ELITE * len(positions)), 1)]
-        return _tuning(
-            np.average(positions[best], axis=0, weights=np.log((len(best) + 0.5) / np.arange(1, len(best) + 1)))
-        )
+    def for_each(task: Callable[[CachedRecording, Any], Any], arguments: Iterable[Any], description: str) -> list[Any]:
+        work = Parallel(jobs, return_as="generator")(map(delayed(task), cached, arguments))
+        return list(progress(work, description, len(cached)))
 
-    without = {name: chosen(corpora != name) for name in names}
-    checked = tried([[engine.tuning, without[name]] for name in corpora.tolist()], "Cross-validating")
-    before, left_out = ({name: checked[corpora == name, side].sum(axis=0) for name in names} for side in (0, 1))
-    improved = bool(np.diff(_losses(checked, corpora)) < 0)
-    return Tuned(chosen(np.ones(len(cached), bool)) if improved else engine.tuning, improved, before, left_out)
+    of_corpus = {name: np.array(corpora) == name for name in corpora}
+    shares = _shares(np.array([each.speech for each in cached]), np.array(corpora))
+    without = {None: shares} | {name: shares * ~own for name, own in of_corpus.items()}
+
+    pairs = for_each(CachedRecording.pair_examples, [start] * len(cached), "Learning to merge")
+    fitted = {
+        name: replace(start, merge_weights=fit_logistic(pairs, own, start.merge_weights))
+        for name, own in without.items()
+    }
+
+    seed = np.frombuffer(_position(start).tobytes(), np.uint32)  # so that a further round makes other trials
+    changes = np.random.default_rng(seed).choice([-1, 1], (len(cached), (trials + 1) // 2, len(RANGES)))
+    tunings = (
+        [_moved(fitted[name], SPREAD * change) for change in (*own, *-own)]
+        for name, own in zip(corpora, changes, strict=True)
+    )
+    forward, backward = np.split(_losses(np.array(for_each(outcomes, tunings, "Trying"))), 2, axis=1)
+    chosen = {
+        name: _moved(fitted[name], _step(changes, own[:, None] * (forward - backward))) for name, own in without.items()
+    }
+
+    checked = np.array(for_each(outcomes, ([start, chosen[name]] for name in corpora), "Cross-validating"))
+    before, left_out = ({name: checked[own, side].sum(axis=0) for name, own in of_corpus.items()} for side in (0, 1))
+    loss_before, loss_left_out = shares @ _losses(checked)
+
+    labels = for_each(CachedRecording.label_examples, (chosen[name] for name in corpora), "Learning confidence")
+    tuning = replace(chosen[None], confidence_weights=fit_logistic(labels, shares, start.confidence_weights))
+    return Tuned(tuning, bool(loss_left_out < loss_before), before, left_out)
 
 
 def _whole(recording: Recording, engine: Engine, latency: float) -> CachedRecording:
@@ -85,26 +116,36 @@ def _corpora(recordings: Sequence[Recording]) -> list[str]:
     return folders if len(set(folders)) > 1 else [f"fold {number % FOLDS + 1}" for number in range(len(recordings))]
 
 
-def _losses(results: np.ndarray, corpora: np.ndarray) -> np.ndarray:
-    """Of (recordings, trials, Outcome): the mean of live and final DER, and the miscount; (trials,).
+def _shares(speech: np.ndarray, corpora: np.ndarray) -> np.ndarray:
+    """A recording counts by the root of its length and a corpus by the root of its size, so that none decides alone."""
+    roots = np.sqrt(np.maximum(speech, 1))
+    shares = roots / np.sqrt((corpora[:, None] == corpora) @ roots)
+    return shares / shares.sum()
 
-    A recording counts by the root of its length and a corpus by the root of its size, so that none decides alone.
-    """
+
+def _losses(results: np.ndarray) -> np.ndarray:
+    """Of (recordings, trials, Outcome): the mean of live and final DER, and the miscount; (recordings, trials)."""
     speech, live, final, miscounted = results.transpose(2, 0, 1)
-    losses = 50 * (live + final) / np.maximum(speech, 1) + COUNT_POINTS * np.minimum(miscounted, WORST_COUNT)
-    weights = np.sqrt(np.maximum(speech[:, 0], 1))
-    return np.average(losses, axis=0, weights=weights / np.sqrt((corpora[:, None] == corpora) @ weights))
+    return 50 * (live + final) / np.maximum(speech, 1) + COUNT_POINTS * np.minimum(miscounted, WORST_COUNT)
+
+
+def _step(changes: np.ndarray, rises: np.ndarray) -> np.ndarray:
+    """Downhill, from each change's signs, (recordings, trials, parameters), and the rise of the loss along it."""
+    certainty = np.einsum("rtp,rt->p", changes, rises) / (np.linalg.norm(rises) + 1e-12)  # in standard errors
+    shrunk = certainty**3 / (certainty**2 + 2)
+    return -SPREAD * (shrunk / CLEAR).clip(-1, 1)
 
 
 def _scaled(values: Any) -> np.ndarray:
     return np.where(_LOGARITHMIC, np.log(np.maximum(values, 1e-9)), values)
 
 
-def _position(values: Sequence[float]) -> np.ndarray:
+def _position(tuning: Tuning) -> np.ndarray:
     """From 0 to 1 along each parameter's range, which is logarithmic where it is positive."""
-    return (_scaled(values) - _scaled(_LOWS)) / (_scaled(_HIGHS) - _scaled(_LOWS))
+    return (_scaled([getattr(tuning, name) for name in RANGES]) - _scaled(_LOWS)) / (_scaled(_HIGHS) - _scaled(_LOWS))
 
 
-def _tuning(position: np.ndarray) -> Tuning:
-    scaled = _scaled(_LOWS) + position * (_scaled(_HIGHS) - _scaled(_LOWS))
-    return Tuning(*(float(f"{value:.3g}") for value in np.where(_LOGARITHMIC, np.exp(scaled), scaled)))
+def _moved(tuning: Tuning, step: np.ndarray) -> Tuning:
+    scaled = _scaled(_LOWS) + (_position(tuning) + step).clip(0, 1) * (_scaled(_HIGHS) - _scaled(_LOWS))
+    values: list[Any] = [float(f"{value:.3g}") for value in np.where(_LOGARITHMIC, np.exp(scaled), scaled)]
+    return replace(tuning, **dict(zip(RANGES, values, strict=True)))

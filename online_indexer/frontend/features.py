@@ -8,8 +8,8 @@ makes it, and keeps that response, because within one recording that tells peopl
 import numpy as np
 from numpy import fft
 
+from online_indexer.runtime.blas import product
 from online_indexer.runtime.clock import FRAME, RATE
-from online_indexer.runtime.products import product
 from online_indexer.runtime.state import StateDict, StateReader
 
 WINDOW, FFT_SIZE, BANDS = 512, 1024, 64
@@ -54,7 +54,8 @@ def _power(windows: np.ndarray) -> np.ndarray:
     """The power spectra of (frames, WINDOW) samples. NumPy stays in float32 only with a norm, and pads slowly."""
     padded = np.zeros((len(windows), FFT_SIZE), np.float32)
     np.multiply(windows, _TAPER, out=padded[:, :WINDOW])
-    return np.square(np.abs(fft.rfft(padded, norm="ortho")))
+    squares = np.square(fft.rfft(padded, norm="ortho").view(np.float32))
+    return squares[:, ::2] + squares[:, 1::2]
 
 
 def mel_power(samples: np.ndarray) -> np.ndarray:

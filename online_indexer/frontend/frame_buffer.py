@@ -1,31 +1,36 @@
 """The last seconds of audio, of its features and of what the networks make of them, addressed by frame."""
 
+from typing import Literal
 import numpy as np
 
 from online_indexer.frontend.features import COLUMNS, FeatureStream
 from online_indexer.frontend.networks import Networks
-from online_indexer.frontend.tdnn import EARLY, LATE, SPEAKER_INPUTS, STEP, network_inputs
+from online_indexer.frontend.tdnn import EARLY, LATE, SPEAKER_CONTEXT, SPEAKER_INPUTS, STEP, network_inputs
 from online_indexer.runtime.clock import FRAME, to_frames
 from online_indexer.runtime.state import StateDict, StateReader, require
 
 LENGTH = to_frames(16)
 RUN_OUT = np.zeros((LATE + 3) * STEP * FRAME, np.float32)  # silence that carries the last sound through every stage
+DOUBTFUL = -2.0  # log-odds of speech, below which a step needs no embedding
+
+_NEARBY = np.ones(2 * SPEAKER_CONTEXT + 1, bool)
 
 
 class FrameBuffer:
     """What segmenters and voice models read. It is a ring: old frames are overwritten.
 
     The networks give a row for each step of STEP frames. A step's speech activity is estimated twice: at once, and
-    for good LATE steps afterwards.
+    for good LATE steps afterwards. The speaker network is the dearest stage, so `embeds` says what it must hear.
     """
 
-    def __init__(self, networks: Networks, keep_samples: bool = True, embeds: bool = True) -> None:
-        self._embeds = embeds  # whether the speaker network runs at all
+    def __init__(self, networks: Networks, keep_samples: bool = True, embeds: Literal["everything", "speech", "nothing"] = "everything") -> None:
         self.heard = 0  # samples
         self.analysed = 0  # frames that have features
-        self.embedded = 0  # steps that have an embedding
+        self.embedded = 0  # the step after the last one that has an embedding
         self._steps = 0  # that the activity network has seen
-        self._networks = networks
+        self._unheard = np.empty((0, SPEAKER_INPUTS), np.float32)  # the newest frames, kept from the speaker network
+        self._underway = np.empty(0, np.int64)  # steps that it has heard, and whose embeddings are still to come
+        self._networks, self._embeds = networks, embeds
         self._waiting = [networks.speaker.start(), networks.activity.start()]
         self._stream = FeatureStream()
         self._level = self._peak = -100.0
@@ -48,10 +53,10 @@ class FrameBuffer:
     @property
     def embedding_power(self) -> float:
         """The mean squared length of the embeddings that it holds."""
-        return float(self._powers.sum()) / max(min(self.embedded, len(self._powers)), 1)
+        return float(self._powers.sum()) / max(np.count_nonzero(self._powers), 1)
 
     def record(self, samples: np.ndarray) -> None:
-        """Take at most a few seconds."""
+        """Take at most half of the ring's length."""
         if len(self._samples):
             _write(self._samples, self.heard, samples)
         self.heard += len(samples)
@@ -59,12 +64,32 @@ class FrameBuffer:
         self.analysed = _write(self._features, self.analysed, features)
         if len(log_mel):
             rows, self._level, self._peak = network_inputs(log_mel, self._level, self._peak)
+            known = self._steps
             self._steps = _write(self._activity, self._steps, self._networks.activity.push(rows, self._waiting[1]))
-            if not self._embeds:
-                return
-            embeddings = self._networks.speaker.push(rows[:, :SPEAKER_INPUTS], self._waiting[0])
-            _write(self._powers, self.embedded, np.vecdot(embeddings, embeddings))
-            self.embedded = _write(self._embeddings, self.embedded, embeddings)
+            _write(self._powers, known, np.zeros(self._steps - known, np.float32))
+            if self._embeds != "nothing":
+                self._unheard = np.concatenate([self._unheard, rows[:, :SPEAKER_INPUTS]])
+                self._embed()
+
+    def _embed(self) -> None:
+        """Give the speaker network the steps near speech, end to end. Only the steps at a seam get wrong embeddings."""
+        first = self._steps - len(self._unheard) // STEP
+        steps = np.arange(first, self._steps)
+        if self._embeds == "speech":
+            speech = self.speech(first - SPEAKER_CONTEXT, self._steps - EARLY) > DOUBTFUL
+            nearby = np.convolve(speech, _NEARBY)[2 * SPEAKER_CONTEXT :]
+            steps = steps[nearby[: len(steps)]]
+        if len(steps):
+            rows = self._unheard[: (self._steps - first) * STEP].reshape(-1, STEP, SPEAKER_INPUTS)[steps - first]
+            embeddings = self._networks.speaker.push(rows.reshape(-1, SPEAKER_INPUTS), self._waiting[0])
+            underway = np.concatenate([self._underway, steps])
+            done, self._underway = underway[: len(embeddings)], underway[len(embeddings) :]
+            recent = done > self._steps - len(self._powers)  # a step may have been underway through a long silence
+            places, embeddings = done[recent] % len(self._powers), embeddings[recent]
+            self._embeddings[places], self._powers[places] = embeddings, np.vecdot(embeddings, embeddings)
+            self.embedded = int(done.max(initial=self.embedded - 1)) + 1
+        decided = max(first, self.settled - SPEAKER_CONTEXT, int(steps.max(initial=-1)) + 1)
+        self._unheard = self._unheard[(decided - first) * STEP :]
 
     def samples(self, frames: np.ndarray) -> np.ndarray:
         """The audio of the numbered frames, end to end."""
@@ -94,6 +119,8 @@ class FrameBuffer:
             "frames_analysed": self.analysed,
             "steps_embedded": self.embedded,
             "activity_steps": self._steps,
+            "unheard": self._unheard,
+            "underway": self._underway,
             "feature_stream": self._stream.state_dict(),
             "network_inputs": [{str(depth): rows for depth, rows in enumerate(own)} for own in self._waiting],
             "level": self._level,
@@ -110,6 +137,8 @@ class FrameBuffer:
         self.analysed = self.recent_frame(state, "frames_analysed")
         self.embedded = state.integer("steps_embedded")
         self._steps = self.recent_frame(state, "activity_steps", STEP)
+        self._unheard = state.rows("unheard", self._unheard, LENGTH // 2)
+        self._underway = state.rows("underway", self._underway, SPEAKER_CONTEXT + 1)
         self._stream.load_state_dict(state.part("feature_stream"))
         require(len(inputs := state.parts("network_inputs", len(self._waiting))) == len(self._waiting))
         for waiting, saved in zip(self._waiting, inputs, strict=True):

@@ -6,8 +6,8 @@ from functools import lru_cache
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
+from online_indexer.runtime.blas import ONE_THREAD
 from online_indexer.runtime.clock import RATE
-from online_indexer.runtime.products import ONE_THREAD
 from online_indexer.runtime.state import StateDict, StateReader, require
 
 HALF_WIDTH = 32  # of the filter, in samples at the lower of the two rates: 2 to 4 ms

@@ -1,13 +1,12 @@
 """Time-delay neural networks (TDNNs), run on a stream in NumPy. `training/` builds the same layers in PyTorch."""
 
-import math
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from online_indexer.frontend.features import BANDS
-from online_indexer.runtime.products import product
+from online_indexer.runtime.blas import product
 
 STEP = 4  # frames between two outputs of either network
 PEAK_DECAY = 0.002  # of the running peak level, in nepers per frame: about 1 dB a second
@@ -45,6 +44,7 @@ ACTIVITY_LAYERS = (
 # The activity network is causal. Its outputs are the log-odds of speech, EARLY steps ago; and of speech and of
 # overlapped speech, LATE steps ago.
 EARLY, LATE = 4, 16
+SPEAKER_CONTEXT = 5  # steps to each side on which a frame embedding depends
 
 
 def network_inputs(log_mel: np.ndarray, level: float, peak: float) -> tuple[np.ndarray, float, float]:
@@ -70,40 +70,33 @@ class Tdnn:
         """Each layer's weights are (kernel × inputs, width). Unless `causal`, it looks as far ahead as behind."""
         self.layers, self.causal = layers, causal
         self.biases = [bias.astype(np.float32) for bias in biases]
-        self._blocks = [  # of columns, each small enough for `product` to take a hop's rows at once
-            np.ascontiguousarray(w.reshape(len(w), -1, math.gcd(w.shape[1], 32)).transpose(1, 0, 2), np.float32)
-            for w in weights
-        ]
+        self._matrices = [np.ascontiguousarray(matrix.T, np.float32) for matrix in weights]
 
     @property
     def weights(self) -> list[np.ndarray]:
-        return [np.concatenate(blocks, axis=1) for blocks in self._blocks]
+        return [matrix.T for matrix in self._matrices]
 
     def start(self) -> list[np.ndarray]:
         """The zeros that pad each layer's input at the start of a stream."""
         return [
-            np.zeros(
-                ((layer.reach - layer.stride) // (1 if self.causal else 2), w.shape[1] // layer.kernel), np.float32
-            )
-            for layer, w in zip(self.layers, self._blocks, strict=True)
+            np.zeros(((layer.reach - layer.stride) // (1 if self.causal else 2), len(w) // layer.kernel), np.float32)
+            for layer, w in zip(self.layers, self.weights, strict=True)
         ]
 
     def push(self, rows: np.ndarray, waiting: list[np.ndarray]) -> np.ndarray:
         """The outputs that more rows complete; (steps, width). `waiting` holds each layer's unused input."""
-        for depth, layer in enumerate(self.layers):
-            if layer.kernel == 1:
-                patches = rows
-            else:
+        for depth, (width, kernel, stride, dilation, residual) in enumerate(self.layers):
+            patches = rows
+            if kernel > 1:
                 rows = np.concatenate([waiting[depth], rows])
-                count = max((len(rows) - layer.reach) // layer.stride + 1, 0)
-                waiting[depth] = rows[count * layer.stride :]
-                starts = range(0, layer.reach, layer.dilation)
-                taps = [rows[start : start + count * layer.stride : layer.stride] for start in starts]
+                used = max((len(rows) - (kernel - 1) * dilation - 1) // stride + 1, 0) * stride
+                waiting[depth] = rows[used:]
+                taps = [rows[start : start + used : stride] for start in range(0, kernel * dilation, dilation)]
                 patches = np.concatenate(taps, axis=1)
-            rows = product(patches, self._blocks[depth]).transpose(1, 0, 2).reshape(len(patches), layer.width)
-            rows += self.biases[depth]
+            outputs = product(self._matrices[depth], patches.T)  # with few rows, BLAS is fastest this way round
+            rows = np.add(outputs.T, self.biases[depth], out=np.empty((len(patches), width), np.float32))
             if depth < len(self.layers) - 1:
                 np.maximum(rows, 0, out=rows)
-            if layer.residual:
-                rows += taps[-1 if self.causal else layer.kernel // 2]
+            if residual:
+                rows += taps[-1 if self.causal else kernel // 2]
         return rows

@@ -1,20 +1,17 @@
 """From one signal to embedded segments: its frame buffer, its segmenter and its embedder."""
 
-import math
-
 import numpy as np
 
 from online_indexer.embedding.segment_embedder import SegmentEmbedder
 from online_indexer.engine import Engine
-from online_indexer.frontend.features import BANDS, ENERGY
 from online_indexer.frontend.frame_buffer import RUN_OUT
 from online_indexer.frontend.routing import Signal
 from online_indexer.frontend.tdnn import STEP
 from online_indexer.roster.observation import NO_CHANNEL, EmbeddedSegment, Observation
-from online_indexer.runtime.clock import FRAME, FRAME_RATE, to_frames
+from online_indexer.runtime.clock import FRAME, to_frames
 from online_indexer.runtime.settings import MAX_CHANNELS
 from online_indexer.runtime.state import LARGEST_INTEGER, StateDict, StateReader
-from online_indexer.segmentation.segment import Change, Segment
+from online_indexer.segmentation.segment import Segment
 
 GROWING = 30  # frames from the present, within which an open segment is still growing
 
@@ -36,14 +33,13 @@ class SignalAnalyser:
             self._resumed = to_frames(signal.start)
             self._offset = self._resumed - self.buffer.heard // FRAME
         self.buffer.record(np.concatenate([signal.samples, RUN_OUT]) if signal.last else signal.samples)
-        closed, changes = self.segmenter.step(self.buffer)
+        closed = self.segmenter.step(self.buffer)
         if signal.last:
             closed, unclosed = closed + self.segmenter.flush(self.buffer), []
         else:
             unclosed = self.segmenter.open_segments(self.buffer, open_before - self._offset) if self._live else []
         return Observation(
             [self._embedded(segment, now, closed=True) for segment in closed],
-            [Change(change.frame + self._offset, change.strength, self.channel) for change in changes],
             [self._embedded(segment, now, closed=False) for segment in unclosed],
         )
 
@@ -51,8 +47,7 @@ class SignalAnalyser:
         start = max(min(segment.start + self._offset, now - 1), self._resumed)
         end = max(min(segment.end + self._offset, now), start + 1)
         growing = not closed and segment.end > self.buffer.heard // FRAME - GROWING
-        continues = not closed and 0 in segment.predecessors.values()
-        embedded = self._embedder.embed(self.buffer, segment.frames, growing, segment.start if continues else None)
+        embedded = self._embedder.embed(self.buffer, segment, closed, growing)
         steps = np.arange((start - self._offset) // STEP, (end - self._offset) // STEP)
         return EmbeddedSegment(
             id=segment.id,
@@ -64,14 +59,10 @@ class SignalAnalyser:
             impure=segment.impure,
             embedding=embedded.embedding,
             statistics=embedded.statistics if closed else None,
-            modulation=self._modulation(segment) if closed else 0.0,
+            traits=embedded.traits,
             channel=self.channel,
             frame_embeddings=None if self._live else self.buffer.embeddings(steps).astype(np.float16),
         )
-
-    def _modulation(self, segment: Segment) -> float:
-        frames = np.arange(max(min(segment.start, segment.end - FRAME_RATE), 0), segment.end)
-        return math.log(float(self.buffer.features(frames)[:, ENERGY].std()) / BANDS**0.5 + 0.1)
 
     def state_dict(self) -> StateDict:
         return {

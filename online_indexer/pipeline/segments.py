@@ -37,10 +37,9 @@ class SegmentStream:
                 self.analysers[path], self._ids[path] = SignalAnalyser(self._engine, self._live), {}
             observations[path] = self.analysers[path].step(signal, to_frames(hop.end), due + AHEAD)
 
-        joined = Observation([], [], [], due, self.analysers[0].channel if was_mixed else NO_CHANNEL)
+        joined = Observation([], [], due, self.analysers[0].channel if was_mixed else NO_CHANNEL)
         for path, own in observations.items():
             joined.closed.extend(self._renumbered(own.closed, path, self._ids[path], self._closed + len(joined.closed)))
-            joined.changes.extend(own.changes)
         self._closed += len(joined.closed)
         for path, own in observations.items():
             ids = self._ids[path]

@@ -8,41 +8,27 @@ from typing import NamedTuple
 
 import numpy as np
 
-ROUNDS = 4
+ROUNDS = 3
 FLOOR = -25.0  # log-odds against a speaker, below which a segment's likelihood counts no more
-MOST_COHESION = 0.27  # two people who answer each other without a pause reach this too
 
 
 class Transitions(NamedTuple):
     ends: np.ndarray  # (2, transitions): the rows of the earlier and of the later segment
     log_odds: np.ndarray  # (transitions,): that the speaker goes on
+    pauses: np.ndarray  # (transitions,): seconds between the two segments
+    changes: np.ndarray  # (transitions,): the strength of the segmenter's sign of a change
 
     def since(self, first: int) -> "Transitions":
         """Those among the rows from `first` on, renumbered from 0."""
         kept = self.ends[0] >= first
-        return Transitions(self.ends[:, kept] - first, self.log_odds[kept])
+        return Transitions(self.ends[:, kept] - first, self.log_odds[kept], self.pauses[kept], self.changes[kept])
 
     def joined(self, other: "Transitions") -> "Transitions":
-        return Transitions(
-            np.concatenate([self.ends, other.ends], axis=1), np.concatenate([self.log_odds, other.log_odds])
-        )
-
-    def cohesion(self, responsibilitransitions: np.ndarray, unbroken: float) -> np.ndarray:
-        """For each two clusters, the share of the smaller one's transitions that lead to the other.
-
-        Only transitions near the log-odds of `unbroken` speech count, and those across a change count against it.
-        """
-        strengths = (self.log_odds / unbroken).clip(-1, 1) ** 5
-        links = (responsibilitransitions[self.ends[0]].T * strengths) @ responsibilitransitions[self.ends[1]]
-        links += links.T
-        own = links.diagonal().clip(0) + 2  # Laplace's rule
-        return (links / (np.abs(links) + np.minimum.outer(own, own))).clip(0, MOST_COHESION)
+        return Transitions(*(np.concatenate(parts, axis=-1) for parts in zip(self, other, strict=True)))
 
     def marginals(self, log_likelihoods: np.ndarray, priors: np.ndarray) -> np.ndarray:
-        """The posterior of each segment's speaker; (segments, speakers). `priors` says who takes over at a change."""
-        own = (
-            np.maximum(log_likelihoods - log_likelihoods.max(axis=1, keepdims=True), FLOOR).T + np.log(priors)[:, None]
-        )
+        """The posterior of each segment's speaker; (speakers, segments). `priors` says who takes over at a change."""
+        own = np.maximum(log_likelihoods - log_likelihoods.max(axis=0), FLOOR) + np.log(priors)[:, None]
         staying = np.expm1(self.log_odds)
         bonus = np.where(staying > 0, staying / priors[:, None], staying)[:, None]  # (speakers, 1, transitions)
         cells = (np.arange(len(own))[:, None, None] * own.shape[1] + self.ends).ravel()
@@ -52,4 +38,4 @@ class Transitions(NamedTuple):
             messages = np.log1p(bonus * senders / senders.sum(axis=0))[:, ::-1]
             total = own + np.bincount(cells, messages.ravel(), own.size).reshape(own.shape)
         odds = np.exp(total)
-        return (odds / odds.sum(axis=0)).T
+        return odds / odds.sum(axis=0)

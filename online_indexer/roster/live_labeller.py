@@ -1,72 +1,150 @@
-"""The live labels."""
+"""The live labels, each with the probability that it is right."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from online_indexer.events import Label
-from online_indexer.roster.hmm import ROUNDS
+from online_indexer.roster.decisions import LabelStatistics
 from online_indexer.roster.observation import EmbeddedSegment
 from online_indexer.roster.roster import Roster
-from online_indexer.roster.turn_tracker import chains
+from online_indexer.roster.turn_tracker import Span, chains
 from online_indexer.runtime.clock import to_frames, to_seconds
+from online_indexer.runtime.settings import MAX_CHANNELS
 from online_indexer.runtime.state import StateDict, StateReader
 
+SURE = 0.9  # the confidence below which a label is provisional
+CONTEXT = 2  # rows before the speech that is due
 NO_NEWCOMER = 1000.0  # log-odds for every speaker against a stranger, where the user's limit leaves no label for one
-SURE = 0.9  # the posterior below which a label is provisional
+SOFT_NATS = 5.0  # beyond which a log-likelihood ratio counts by its logarithm
+
+
+class _Turn(NamedTuple):
+    speaker: str
+    start: int  # the frame since which a channel's labels have been this speaker's
 
 
 class LiveLabeller:
     """Labels each moment once, when it falls due, with all that has been heard since to go by."""
 
-    def __init__(self, roster: Roster, bridge_seconds: float) -> None:
-        self._roster, self._bridge = roster, to_frames(bridge_seconds)
+    def __init__(self, roster: Roster) -> None:
+        self._roster, self._tuning = roster, roster.clustering.tuning
+        self._bridge = to_frames(self._tuning.bridge_seconds)
         self._done = 0
+        self._turns: dict[int, _Turn] = {}  # by channel
+        self.on_label: Callable[[LabelStatistics], None] | None = None  # is how the tuner gets its examples
 
     def label(self, due: int, unclosed: Sequence[EmbeddedSegment]) -> list[Label]:
         """Label the speech before the frame `due`. Nothing is learnt."""
         start, self._done = self._done, max(due, self._done)
         clustering = self._roster.clustering
         recent = np.flatnonzero(clustering.spans[:, 1] > start - self._bridge)
-        first = max((int(recent[0]) if len(recent) else len(clustering)) - ROUNDS // 2, 0)
+        first = max((int(recent[0]) if len(recent) else len(clustering)) - CONTEXT, 0)
         spans = [*clustering.spans[first:].tolist(), *(segment.span for segment in unclosed)]
         if due <= start or not any(begin < due and end > start - self._bridge for begin, end, *_ in spans):
             return []
-        posteriors = self._roster.by_label(self._posteriors(first, unclosed, np.array(spans)[:, 3]))
-        labels = [*(speaker.label for speaker in self._roster.speakers), ""]
+        fits, posteriors = self._scored(first, unclosed, [span[3] for span in spans])
         found = []
         for column, rows in chains(spans, posteriors.argmax(axis=1).tolist(), self._bridge):
             begin, end = max(spans[rows[0]][0], start), min(max(spans[row][1] for row in rows), due)
             if begin < end:
-                current = [row for row in rows if spans[row][0] < end][-1]
-                provisional = not labels[column] or bool(posteriors[current, column] < SURE)
-                speaker, channel = labels[column] or self._roster.next_label, spans[current][3] or None
-                name = None if provisional else self._roster.speakers[column].name
-                confidence = round(float(posteriors[current, column]), 2)
-                found.append(Label(to_seconds(begin), to_seconds(end), speaker, provisional, confidence, name, channel))
+                row = [row for row in rows if spans[row][0] < end][-1]
+                speaker = self._roster.speakers[column] if column < len(fits) else None
+                label, channel = speaker.label if speaker else self._roster.next_label, spans[row][3]
+                if channel not in self._turns or self._turns[channel].speaker != label:
+                    self._turns[channel] = _Turn(label, begin)
+                statistics = LabelStatistics(newcomer=1.0)
+                if speaker:
+                    statistics = self._statistics(column, row, end, spans, fits, float(posteriors[row, column]))
+                confidence = self._confidence(statistics)
+                sure = speaker is not None and confidence >= SURE
+                name = speaker.name if speaker and sure else None
+                found.append(
+                    Label(to_seconds(begin), to_seconds(end), label, not sure, confidence, name, channel or None)
+                )
         return found
 
-    def _posteriors(self, first: int, unclosed: Sequence[EmbeddedSegment], channels: np.ndarray) -> np.ndarray:
-        """Of the rows from `first` on and of the open segments. The last column is a newcomer's."""
-        clustering = self._roster.clustering
+    def _scored(
+        self, first: int, unclosed: Sequence[EmbeddedSegment], channels: list[int]
+    ) -> tuple[list[list[float]], np.ndarray]:
+        """Of the rows from `first` on and the open segments: the fits to each speaker, (speakers, rows); and the
+        posteriors, (rows, speakers + 1), of which the last is a newcomer's."""
+        roster, clustering = self._roster, self._roster.clustering
         if not clustering.speakers:
-            return np.ones((len(clustering) - first + len(unclosed), 1))
-        likelihoods, transitions = clustering.row_log_likelihoods(first), clustering.transitions
+            return [], np.ones((len(channels), 1))
+        fits, transitions = clustering.log_likelihoods(first, unclosed), clustering.transitions
         if unclosed:
-            points = clustering.plda.whitened(np.array([segment.embedding for segment in unclosed]))
-            seconds = np.array([segment.seconds for segment in unclosed])
-            likelihoods = np.concatenate([likelihoods, clustering.log_likelihoods(points, seconds, 0.0)])
             transitions = transitions.joined(clustering.transitions_to(unclosed))
-        if not self._roster.has_room:
-            likelihoods = likelihoods + NO_NEWCOMER
-        elif full := [channel for channel in set(channels.tolist()) if not self._roster.has_room_on(channel)]:
-            likelihoods = likelihoods + NO_NEWCOMER * np.isin(channels, full)[:, None]
-        posteriors = clustering.posteriors(likelihoods, transitions.since(first), channels)
-        posteriors[:, -1] *= self._roster.has_room
-        return posteriors
+        newcomer = self._tuning.newcomer_log_odds - self._tuning.settling_log_odds * self._log_speech_since_newcomer
+        no_room = [not (roster.has_room and roster.has_room_on(channel)) for channel in channels]
+        posteriors = clustering.posteriors(
+            fits, transitions.since(first), np.array(channels), newcomer - NO_NEWCOMER * np.array(no_room)
+        )
+        posteriors[-1, no_room] = 0
+        if channel_prior := clustering.voices.channel_prior:
+            fits = fits + channel_prior.log_odds(np.array(channels)).T
+        return fits.tolist(), roster.by_label(posteriors.T)
+
+    @property
+    def _log_speech_since_newcomer(self) -> float:
+        return math.log1p(min(self._roster.speech_since_newcomer, 300) / 10)
+
+    def _statistics(
+        self, column: int, row: int, end: int, spans: list[Span], fits: list[list[float]], posterior: float
+    ) -> LabelStatistics:
+        """Of a label that ends at the frame `end`, within the segment of this row."""
+        roster, (start, stop, _, channel) = self._roster, spans[row]
+        speaker, seconds = roster.speakers[column], roster.clustering.voices.totals.seconds.tolist()
+        own = _highest([each for each, other in zip(fits, roster.speakers, strict=True) if other is speaker])
+        rivals = _highest([each for each, other in zip(fits, roster.speakers, strict=True) if other is not speaker])
+        before = [other for other in range(row) if spans[other][3] == channel][-CONTEXT:]
+        after = [other for other in range(row + 1, len(spans)) if spans[other][3] == channel]
+        pause = to_seconds(max(start - spans[before[-1]][1], 0)) if before else math.inf
+        posterior = min(max(posterior, 1e-4), 1 - 1e-4)
+        return LabelStatistics(
+            posterior_log_odds=math.log(posterior / (1 - posterior)),
+            fit=_softened(own[row]),
+            fit_before=_softened(sum(own[other] for other in before)),
+            fit_after=_softened(sum(own[other] for other in after)),
+            worst_fit=_softened(min(own[other] for other in (*before, row, *after))),
+            lead=_softened(own[row] - rivals[row]) if rivals else 0.0,
+            lead_after=_softened(sum(own[other] - rivals[other] for other in after)) if rivals else 0.0,
+            alone=float(not rivals),
+            log_segment_seconds=math.log(to_seconds(stop - start) + 0.1),
+            log_pause=math.log1p(min(pause, 2) / 0.3),
+            log_turn_seconds=math.log(min(to_seconds(end - self._turns[channel].start), 30) + 0.5),
+            log_speaker_seconds=math.log1p(min(seconds[column], 100)),
+            log_speech=math.log1p(min(sum(seconds), 300)),
+            log_speech_since_newcomer=self._log_speech_since_newcomer,
+            merge_log_odds=max(speaker.merge_log_odds, -6) if rivals else 0.0,
+        )
+
+    def _confidence(self, statistics: LabelStatistics) -> float:
+        if self.on_label:
+            self.on_label(statistics)
+        log_odds = sum(
+            weight * value for weight, value in zip(self._tuning.confidence_weights, statistics, strict=True)
+        )
+        return round(0.5 + 0.5 * math.tanh(log_odds / 2), 2)
 
     def state_dict(self) -> StateDict:
-        return {"labelled_until": self._done}
+        turns = [{"channel": channel, **turn._asdict()} for channel, turn in self._turns.items()]
+        return {"labelled_until": self._done, "turns": turns}
 
     def load_state_dict(self, state: StateReader) -> None:
         self._done = state.integer("labelled_until")
+        for saved in state.parts("turns", MAX_CHANNELS + 1):
+            self._turns[saved.integer("channel")] = _Turn(
+                saved.text("speaker"), saved.integer("start", high=self._done)
+            )
+
+
+def _highest(fits: list[list[float]]) -> list[float]:
+    """For each row, among some speakers."""
+    return [max(column) for column in zip(*fits, strict=True)]
+
+
+def _softened(nats: float) -> float:
+    return math.asinh(nats / SOFT_NATS)

@@ -4,8 +4,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from online_indexer.segmentation.segment import Change
-
 NO_CHANNEL = 0  # of speech in mono audio or in a mix
 
 
@@ -17,9 +15,9 @@ class EmbeddedSegment(NamedTuple):
     seconds: float  # of voice behind the embedding
     predecessors: dict[int, float]  # earlier segments' ids, each with the strength of a change of speaker since then
     impure: bool  # another voice is in it too, so no speaker learns from it
-    embedding: np.ndarray
+    embedding: np.ndarray  # the two views, end to end; the second is all zeros where it is missing
     statistics: np.ndarray | None  # for a voiceprint; an open segment has none
-    modulation: float = 0.0  # log of the spread of its level in nepers, which noise and echo flatten
+    traits: np.ndarray | None = None  # as in `embedding.traits`; an open segment has none
     channel: int = NO_CHANNEL  # counted from 1
     frame_embeddings: np.ndarray | None = None  # (steps, dimensions); only for resegmentation
 
@@ -32,7 +30,6 @@ class Observation(NamedTuple):
     """What one hop brings."""
 
     closed: list[EmbeddedSegment]
-    changes: list[Change]
     open: list[EmbeddedSegment]  # the segmenter's present view of the newest speech
     due: int = 0  # the frame before which speech must now get its label
     mix_channel: int = NO_CHANNEL  # the channel that the mix so far has just proved to be

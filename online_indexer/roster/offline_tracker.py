@@ -12,8 +12,8 @@ from online_indexer.roster.roster import RETIRED_AT_ONCE, REVISABLE
 from online_indexer.roster.tracker import SpeakerTracker
 from online_indexer.roster.tuning import Tuning
 from online_indexer.runtime.settings import Settings
-from online_indexer.segmentation.segment import Change
 
+BATCH, MOST_ROUNDS = 64, 8
 UPDATES = 3  # of the whole recording's assignment
 LEAST_STEPS = 2  # that a segment keeps when its boundary moves
 
@@ -24,16 +24,13 @@ class OfflineTracker(SpeakerTracker):
     def __init__(self, views: tuple[int, ...], tuning: Tuning, settings: Settings, known: KnownVoices | None) -> None:
         super().__init__(views, tuning, settings, known)
         self._segments: list[EmbeddedSegment] = []
-        self._changes: list[Change] = []
 
     def step(self, observation: Observation) -> list[Event]:
         if channel := observation.mix_channel:
             self._segments = [s._replace(channel=channel) if s.channel == NO_CHANNEL else s for s in self._segments]
-            self._changes = [c._replace(channel=channel) if c.channel == NO_CHANNEL else c for c in self._changes]
         if self._identifier:
             self._identifier.add(observation.closed)
         self._segments += (segment._replace(statistics=None) for segment in observation.closed)
-        self._changes += observation.changes
         return []
 
     def finish(self, seconds: float) -> list[Event]:
@@ -48,40 +45,45 @@ class OfflineTracker(SpeakerTracker):
     def embeddings(self) -> dict[str, np.ndarray]:
         """Each speaker's mean embedding, of unit length."""
         clustering = self.roster.clustering
-        sums = clustering.totals(len(clustering)).embeddings.astype(np.float32)
         labels = np.array([speaker.label for speaker in self.roster.speakers])
-        return {label: unit(sums[labels == label].sum(axis=0)) for label in labels.tolist()}
+        totals = clustering.voices.totals.mixed(labels[:, None] == labels)
+        return dict(zip(labels.tolist(), unit(totals.mean_embeddings(clustering.plda.in_view)), strict=True))
 
     def _cluster(self) -> None:
-        """A pass from left to right finds the voices. They are the start for clustering every segment together."""
+        """The voices are found a batch at a time. They are the start for clustering every segment together."""
         roster = self.roster
-        whole = Clustering(roster.clustering.plda.views, roster.clustering.tuning)
-        whole.extend(self._segments)
-        for change in self._changes:
-            whole.weaken(change)
-        for segment in self._segments:
-            roster.add([segment])
-            if len(roster.clustering) > REVISABLE:
+        for first in range(0, len(self._segments), BATCH):
+            roster.add(self._segments[first : first + BATCH])
+            self._split_while_possible()
+            while len(roster.clustering) > REVISABLE:
                 roster.clustering.retire(RETIRED_AT_ONCE)
         if not roster.speakers:
             return
-        voices = roster.clustering.totals(len(roster.clustering))
-        whole.set(np.zeros((len(whole), len(roster.speakers))), voices)
-        whole.assign()
-        whole.set(whole.responsibilities, voices.scaled(np.zeros(len(roster.speakers))))
-        roster.clustering = whole
-        for _ in range(UPDATES):
+        if roster.clustering.first_id:
+            voices = roster.clustering.voices.totals
+            whole = roster.clustering = Clustering(roster.clustering.plda.views, roster.clustering.tuning)
+            whole.extend(self._segments)
+            whole.set(np.zeros((len(whole), len(roster.speakers))), voices)
             whole.assign()
-            roster.merge()
+            whole.set(whole.responsibilities, voices.mixed(np.zeros((len(roster.speakers),) * 2)))
+        for _ in range(UPDATES):
+            roster.clustering.assign()
         roster.finish()
         roster.number_by_arrival()
-        _resegment(whole, self._segments)
+        _resegment(roster.clustering, self._segments)
+
+    def _split_while_possible(self) -> None:
+        for _ in range(MOST_ROUNDS):
+            before = len(self.roster.speakers)
+            self.roster.split_all()
+            if len(self.roster.speakers) <= before:
+                return
 
 
 def _resegment(clustering: Clustering, segments: list[EmbeddedSegment]) -> None:
     """Where two speakers' segments touch, move the boundary to the step that best parts their frames."""
     speakers, spans = clustering.responsibilities.argmax(axis=1), clustering.spans
-    voices = clustering.totals(len(clustering)).embeddings[:, : clustering.plda.views[0]]
+    voices = clustering.voices.totals.sums[:, : clustering.plda.views[0]].copy()
     voices /= np.linalg.norm(voices, axis=1, keepdims=True) + 1e-12
     touching = (spans[:-1, 1] == spans[1:, 0]) & (clustering.channels[:-1] == clustering.channels[1:])
     for row in np.flatnonzero(touching & (speakers[:-1] != speakers[1:])).tolist():

@@ -3,28 +3,33 @@
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass
-from itertools import count
+from itertools import combinations, count
 
 import numpy as np
 
 from online_indexer.events import Speaker
-from online_indexer.roster.clustering import Clustering, Totals
+from online_indexer.roster.clustering import Assignment, Clustering
 from online_indexer.roster.hmm import ROUNDS
+from online_indexer.roster.merging import merge_log_odds
 from online_indexer.roster.observation import EmbeddedSegment
-from online_indexer.roster.pool import pool_cluster
+from online_indexer.roster.pool import is_pooled, pool_clusters
 from online_indexer.roster.splitting import splits
 from online_indexer.roster.tuning import Tuning
 from online_indexer.runtime.settings import MAX_SPEAKERS, Settings
 from online_indexer.runtime.state import StateDict, StateReader, require
 
 LABEL = re.compile("S[0-9]{1,9}")
-LEAST_SECONDS = 0.6  # of speech; a whole stream with less has no speaker
+LEAST_SECONDS = 0.6  # of speech; a whole stream with less has no speaker, and a speaker left with less is merged
+
+# While there are fewer speakers than the user said:
+COUNT_LOG_ODDS = 4.0  # for one more, at the end of the stream
+COUNT_SECONDS = 30.0  # of speech for each of the people, after which they hold in full before the end too
 
 # These bound the work:
-REVISION_SECONDS, REVISION_SHARE = 1.5, 0.02  # of new speech between two revisions, and of all that is revisable
+REVISION_SECONDS, REVISION_SHARE = 2.0, 0.04  # of new speech between two revisions, and of all that is revisable
 REVISABLE, RETIRED_AT_ONCE = 512, 128  # segments: about six minutes of speech, and a quarter of that
-PROMISE = 20.0  # log-odds by which a candidate may fall short before its first update
-ITERATIONS = 3  # variational updates in which a candidate must stay distinct
+PROMISE = 1.0  # log-odds by which a candidate may fall short before its updates
+UPDATES = 2  # variational updates, after which a candidate must still be distinct
 
 
 @dataclass(eq=False)
@@ -33,10 +38,11 @@ class SpeakerCluster:
     name: str | None = None
     typed: bool = False  # whether the user gave the name
     unexamined: float = 0.0  # seconds gained since a split was last tried
+    merge_log_odds: float = 0.0  # with the most similar other speaker, when that was last asked
 
 
 class Roster:
-    """Each segment is assigned or pooled as it comes. Every few seconds all recent ones are assigned again.
+    """Each segment is assigned as it comes, and pooled if it fits badly. Every few seconds all are assigned again.
 
     A pool cluster or a part of a speaker is a candidate. One log-odds decides: a candidate becomes a speaker if it is
     unlikely to be anyone else, and two speakers become one when they are likely to be.
@@ -45,21 +51,18 @@ class Roster:
     def __init__(self, views: tuple[int, ...], tuning: Tuning, settings: Settings) -> None:
         self.clustering = Clustering(views, tuning)
         self.speakers: list[SpeakerCluster] = []  # by column; one whom the user merged has several
-        self._pooled = 0.0  # seconds in the pool's newest cluster
-        self._tuning, self._fewest, self._limit = (
-            tuning,
-            settings.speakers or 1,
-            settings.speakers or settings.max_speakers,
-        )
-        self._channel_limit = settings.max_speakers_per_channel
-        self._bar = -tuning.hysteresis_log_odds  # of a merge, below which a candidate is a speaker
-        self._unrevised = 0.0
+        self.speech_since_newcomer = 0.0  # seconds
+        self._tuning, self._expected = tuning, settings.speakers or 0
+        self._limit, self._channel_limit = settings.speakers or settings.max_speakers, settings.max_speakers_per_channel
+        self._unrevised = 0.0  # seconds
         self._labels_given = 0
+        self._ended = False
 
     @property
     def pool(self) -> tuple[float, ...]:
-        """How far the pool's newest cluster has come towards creating a speaker, if there is one."""
-        return (min(self._pooled / self._tuning.founding_seconds, 1.0),) if self._pooled else ()
+        """How far each of the pool's clusters has come towards the length that a speaker needs, the newest first."""
+        seconds = pool_clusters(self.clustering) @ self.clustering.weights if self.speakers else np.empty(0)
+        return tuple(np.minimum(seconds / self._tuning.new_speaker_seconds, 1).tolist())
 
     @property
     def has_room(self) -> bool:
@@ -87,14 +90,13 @@ class Roster:
                 return []
             clustering.add_speaker(np.ones(len(clustering)))
             return self._establish()
-        clustering.assign(max(known - ROUNDS // 2, 0), context=ROUNDS)
+        clustering.assign(max(known - 1, 0), context=ROUNDS)
         gained = clustering.seconds[known:] @ clustering.responsibilities[known:]
         for speaker, seconds in zip(self.speakers, gained.tolist(), strict=True):
             speaker.unexamined += seconds
-        self._unrevised += sum(segment.seconds for segment in segments)
-        members = pool_cluster(clustering)
-        self._pooled = float(clustering.weights @ members)
-        news = self._try(members) if self._pooled >= self._tuning.founding_seconds else []
+        self._unrevised += (seconds := sum(segment.seconds for segment in segments))
+        self.speech_since_newcomer += seconds
+        news = self._try_pool(known)
         if self._unrevised >= max(REVISION_SECONDS, REVISION_SHARE * clustering.seconds.sum()):
             self._unrevised = 0.0
             clustering.assign()
@@ -102,41 +104,35 @@ class Roster:
         return news
 
     def finish(self) -> list[Speaker]:
-        """Try every speaker once more; then add some until there are as many as the user said, if speech is left."""
-        news: list[Speaker] = []
-        for speaker in list(self.speakers):
-            if speaker in self.speakers:
-                self.clustering.assign()
-                news += self._split(self.speakers.index(speaker)) + self.merge()
-        while 0 < len(self.speakers) < self._fewest and (members := self._likeliest_unheard()).any():
-            self.clustering.add_speaker(members)
-            news += self._establish()
+        """The last pass. If the user said how many people there are, the likeliest splits then get their chance."""
+        news = self.split_all()
+        self._ended = True
+        while 0 < len(self.speakers) < self._expected:
+            least = self._tuning.new_speaker_seconds
+            ways = [way for column in range(len(self.speakers)) for way in splits(self.clustering, column, least)]
+            before = len(self.speakers)
+            news += self._try_in_turn(sorted(ways, key=lambda split: split.merge_log_odds))
+            if len(self.speakers) <= before:
+                break
         return news
 
-    def _likeliest_unheard(self) -> np.ndarray:
-        """The rows of someone who is known to be there: a short but distinct part, or else the oddest row.
-
-        Cutting up a speaker who sounds like one person would do far more harm than missing one who said little.
-        """
-        clustering = self.clustering
-        ways = [way for column in range(len(self.speakers)) for way in splits(clustering, column, 0.1)]
-        ways = [way for way in ways if clustering.weights @ way.leaving < self._tuning.founding_seconds]
-        if ways and (best := min(ways, key=lambda split: split.merge_gain)).merge_gain < self._bar:
-            return best.leaving
-        columns = clustering.responsibilities.argmax(axis=1)
-        spare = np.bincount(columns)[columns] > 1
-        fits = np.where(spare, clustering.row_log_likelihoods(0).max(axis=1), np.inf)
-        return spare & (np.arange(len(fits)) == fits.argmin())
+    def split_all(self) -> list[Speaker]:
+        """Try to split each of the present speakers once."""
+        news: list[Speaker] = []
+        if self.speakers:
+            self.clustering.assign()
+            news += self.merge()
+        for speaker in list(self.speakers):
+            if speaker in self.speakers:
+                news += self._split(self.speakers.index(speaker))
+        return news
 
     def number_by_arrival(self) -> None:
         """Drop the speakers who have no segment, and label the others afresh. Nothing may have been announced."""
         clustering = self.clustering
         columns, firsts = np.unique(clustering.responsibilities.argmax(axis=1), return_index=True)
-        order = columns[firsts.argsort()]
-        clustering.set(
-            clustering.responsibilities[:, order], clustering.retired.mixed(np.eye(clustering.speakers)[order])
-        )
-        self.speakers = [SpeakerCluster(f"S{number + 1}") for number in range(len(order))]
+        clustering.regroup(np.eye(clustering.speakers)[columns[firsts.argsort()]])
+        self.speakers = [SpeakerCluster(f"S{number + 1}") for number in range(len(columns))]
 
     def unite(self, staying: SpeakerCluster, leaving: SpeakerCluster) -> list[Speaker]:
         """Put two speakers under one label. Their columns stay apart, so that each voice is still recognised."""
@@ -156,11 +152,21 @@ class Roster:
                 posteriors[:, column] = 0
         return posteriors
 
+    def merge(self) -> list[Speaker]:
+        """Merge the likeliest two speakers for as long as they are likely enough to be one person."""
+        news = []
+        while (log_odds := self._merge_log_odds()).max() > self._bar(self._count) + self._tuning.hysteresis_log_odds:
+            news += self._join(_likeliest(log_odds))
+        for speaker, others in zip(self.speakers, log_odds.tolist(), strict=True):
+            rivals = (value for value, other in zip(others, self.speakers, strict=True) if other is not speaker)
+            speaker.merge_log_odds = max(-100.0, *rivals, -100.0)
+        return news
+
     def state_dict(self) -> StateDict:
         return {
             "clustering": self.clustering.state_dict(),
             "speakers": [asdict(speaker) for speaker in self.speakers],
-            "pooled_seconds": self._pooled,
+            "speech_since_newcomer": self.speech_since_newcomer,
             "unrevised_seconds": self._unrevised,
             "labels_given": self._labels_given,
         }
@@ -171,36 +177,63 @@ class Roster:
         for saved in state.parts("speakers", MAX_SPEAKERS):
             require(LABEL.fullmatch(label := saved.text("label")))
             name = saved.text("name") if saved.has("name") else None
-            speaker = SpeakerCluster(label, name, saved.flag("typed"), saved.number("unexamined"))
+            speaker = SpeakerCluster(label, name, saved.flag("typed"))
+            speaker.unexamined, speaker.merge_log_odds = saved.number("unexamined"), saved.number("merge_log_odds")
             self.speakers.append(by_label.setdefault(label, speaker))
         require(len(self.speakers) == self.clustering.speakers)
-        self._pooled, self._unrevised = state.number("pooled_seconds"), state.number("unrevised_seconds")
-        self._labels_given = state.integer("labels_given")
+        self.speech_since_newcomer = state.number("speech_since_newcomer", low=0)
+        self._unrevised, self._labels_given = state.number("unrevised_seconds"), state.integer("labels_given")
+
+    def _bar(self, speakers: int) -> float:
+        """The log-odds of a merge below which two clusters are two people, if that makes so many speakers."""
+        if speakers > self._expected:
+            return -self._tuning.split_log_odds
+        heard = 1 if self._ended else min(self.clustering.voices.totals.seconds.sum() / (COUNT_SECONDS * speakers), 1)
+        return COUNT_LOG_ODDS * heard - self._tuning.split_log_odds
+
+    def _try_pool(self, first_new: int) -> list[Speaker]:
+        """Try the pool's clusters that have just grown, if they are long enough."""
+        clustering, news = self.clustering, list[Speaker]()
+        if is_pooled(clustering)[first_new:].any():
+            for members in pool_clusters(clustering):
+                if members[first_new:].any() and clustering.weights @ members >= self._tuning.new_speaker_seconds:
+                    news += self._try(members)
+        return news
 
     def _split(self, column: int) -> list[Speaker]:
         self.speakers[column].unexamined = 0.0
-        for gain, leaving in splits(self.clustering, column, self._tuning.founding_seconds):
-            if gain < self._bar + PROMISE and (news := self._try(leaving)):
+        return self._try_in_turn(splits(self.clustering, column, self._tuning.new_speaker_seconds)[:2])
+
+    def _try_in_turn(self, ways: Iterable[tuple[float, np.ndarray]]) -> list[Speaker]:
+        """Until one succeeds."""
+        for log_odds, leaving in ways:
+            if log_odds < self._bar(self._count + 1) + PROMISE and (news := self._try(leaving, promising=True)):
                 return news
         return []
 
-    def _try(self, members: np.ndarray) -> list[Speaker]:
+    def _try(self, members: np.ndarray, promising: bool = False) -> list[Speaker]:
         """Make a speaker of the rows, if they stay distinct with the speech that they attract."""
-        clustering = self.clustering
-        before = clustering.responsibilities, clustering.retired
+        clustering, before, bar = self.clustering, self.clustering.assignment, self._bar(self._count + 1)
         if not self.has_room_on(int(clustering.channels[members.argmax()])):
             return []
         clustering.add_speaker(members)
-        for iteration in range(ITERATIONS + 1):
-            if iteration:
+        if promising or self._candidate_log_odds() < bar + PROMISE:
+            for _ in range(UPDATES):
                 clustering.assign()
-            if self._gains()[-1].max() >= self._bar + PROMISE * (1 - iteration / ITERATIONS):
-                clustering.set(*before)
-                return []
-        self._keep_labels(before[0])
-        if not self.has_room:
-            return self._make_room(before)
-        return self._establish() + self.merge()
+            if self._candidate_log_odds() < bar:
+                self._keep_labels(before.responsibilities)
+                return self._establish() + self.merge() if self.has_room else self._make_room(before)
+        clustering.restore(before)
+        return []
+
+    def _candidate_log_odds(self) -> float:
+        """That the last column is the same person as the most similar other one."""
+        clustering, last = self.clustering, self.clustering.speakers - 1
+        totals = clustering.voices.totals
+        if totals.seconds[last] < self._tuning.new_speaker_seconds or totals.seconds.min() < LEAST_SECONDS:
+            return np.inf
+        pairs = np.array([range(last), [last] * last])
+        return float(merge_log_odds(clustering, clustering.responsibilities, totals, pairs).max())
 
     def _keep_labels(self, before: np.ndarray) -> None:
         """A candidate that holds most of what people have seen under a label is that speaker: the two change places.
@@ -209,47 +242,45 @@ class Roster:
         """
         clustering = self.clustering
         shown = before.T * clustering.weights
-        held = (shown / (shown.cumsum(axis=1) + self._tuning.founding_seconds)) @ clustering.responsibilities
+        held = (shown / (shown.cumsum(axis=1) + self._tuning.new_speaker_seconds)) @ clustering.responsibilities
         lead = np.where(clustering.retired.seconds[:-1] > 0, 0, held[:, -1] - held.diagonal())
         if lead.max() > 0:
             order, known = list(range(clustering.speakers)), int(lead.argmax())
             order[known], order[-1] = order[-1], known
             clustering.set(clustering.responsibilities[:, order], clustering.retired)
 
-    def _make_room(self, before: tuple[np.ndarray, Totals]) -> list[Speaker]:
+    def _make_room(self, before: Assignment) -> list[Speaker]:
         """At the limit, the candidate gets a label only if two others are more alike than it is to anyone."""
-        gains, names = self._gains(), np.array([speaker.name or "" for speaker in self.speakers])
-        gains[:-1, :-1][names[:, None] != names] = -np.inf  # a forced merge earns nobody a name
-        pair = _likeliest(gains)
+        log_odds, names = self._merge_log_odds(), np.array([speaker.name or "" for speaker in self.speakers])
+        log_odds[:-1, :-1][names[:, None] != names] = -np.inf  # a forced merge earns nobody a name
+        pair = _likeliest(log_odds)
         if len(self.speakers) in pair or self.speakers[pair[0]] is self.speakers[pair[1]]:
-            self.clustering.set(*before)
+            self.clustering.restore(before)
             return []
         return self._join(pair) + self._establish()
 
-    def merge(self) -> list[Speaker]:
-        """Merge the likeliest two speakers for as long as they are likelier one person than two."""
-        news = []
-        while (gains := self._gains()).max() > self._tuning.hysteresis_log_odds * (len(self.speakers) <= self._fewest):
-            news += self._join(_likeliest(gains))
-        return news
-
     def _join(self, pair: Iterable[int]) -> list[Speaker]:
         """Merge two columns. The label that was heard longer stays."""
-        gone, kept = sorted(pair, key=lambda column: self.clustering.centroids.seconds[column])
+        gone, kept = sorted(pair, key=lambda column: self.clustering.voices.totals.seconds[column])
         staying, leaving = self.speakers[kept], self.speakers[gone]
         news = [] if staying is leaving else self.unite(staying, leaving)
         self.clustering.merge(kept, gone)
         del self.speakers[gone]
         return news
 
-    def _gains(self) -> np.ndarray:
-        """The log-odds of each merge. Two people with different names are never one."""
+    def _merge_log_odds(self) -> np.ndarray:
+        """For each two columns. Two people with different names are never one."""
         clustering = self.clustering
-        gains = clustering.merge_gains(clustering.centroids, clustering.responsibilities, clustering.retired)
+        log_odds = np.full((clustering.speakers, clustering.speakers), -np.inf)
+        if clustering.speakers > 1:
+            totals, pairs = clustering.voices.totals, np.array(list(combinations(range(clustering.speakers), 2))).T
+            emptied = totals.seconds[pairs].min(axis=0) < LEAST_SECONDS
+            values = merge_log_odds(clustering, clustering.responsibilities, totals, pairs) + 50 * emptied
+            log_odds[*pairs] = log_odds[*pairs[::-1]] = values
         named = [(column, speaker.name) for column, speaker in enumerate(self.speakers) if speaker.name]
         for column, name in named:
-            gains[column, [other for other, other_name in named if other_name != name]] = -np.inf
-        return gains
+            log_odds[column, [other for other, other_name in named if other_name != name]] = -np.inf
+        return log_odds
 
     @property
     def _count(self) -> int:
@@ -257,9 +288,9 @@ class Roster:
 
     def _establish(self) -> list[Speaker]:
         self.speakers.append(SpeakerCluster(self.next_label))
-        self._labels_given, self._pooled = self._labels_given + 1, 0.0
+        self._labels_given, self.speech_since_newcomer = self._labels_given + 1, 0.0
         return [Speaker(self.speakers[-1].label, "established")]
 
 
-def _likeliest(gains: np.ndarray) -> tuple[int, int]:
-    return divmod(int(gains.argmax()), len(gains))
+def _likeliest(log_odds: np.ndarray) -> tuple[int, int]:
+    return divmod(int(log_odds.argmax()), len(log_odds))

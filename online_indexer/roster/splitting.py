@@ -5,39 +5,41 @@ from typing import NamedTuple
 
 import numpy as np
 
-from online_indexer.roster.clustering import Centroids, Clustering
+from online_indexer.roster.clustering import Clustering
+from online_indexer.roster.merging import merge_log_odds
 
 AXES = 2
 
 
 class Split(NamedTuple):
-    merge_gain: float  # the log-odds that the two parts are one person
+    merge_log_odds: float  # that the two parts are one person
     leaving: np.ndarray  # a mask of rows
 
 
 def splits(clustering: Clustering, speaker: int, least: float) -> list[Split]:
     """The most distinct first. Each part has at least `least` seconds."""
     rows = np.flatnonzero((clustering.responsibilities[:, speaker] > 0.5) & (clustering.weights > 0))
-    points, seconds = clustering.points[rows], clustering.weights[rows]
-    found: list[Split] = []
-    if len(rows) < 2 or seconds.sum() < least:
-        return found
-    centre, total = clustering.centroids.points[speaker], clustering.centroids.seconds[speaker]
-    for part in _cuts(points - centre, seconds):
-        if seconds[part].sum() > seconds[~part].sum() and total < 2 * seconds[part].sum():
+    seconds, total = clustering.weights[rows], clustering.voices.totals.seconds[speaker]
+    if len(rows) < 2 or seconds.sum() < least or total < 2 * least:
+        return []
+    points = clustering.points[rows]
+    offsets = (points - clustering.voices.points[speaker]) * (points != 0) * clustering.plda.view_gains
+    parts = []
+    for part in _cuts(offsets, seconds):
+        if seconds[part].sum() > total / 2:
             part = ~part
-        leaving = seconds[part].sum()
-        if least <= leaving <= total - least:
-            moment = seconds[part] @ points[part]
-            parts = np.array([(centre * total - moment) / (total - leaving), moment / leaving])
-            members = np.zeros((len(clustering), 2), np.float32)
-            members[rows, part.astype(int)] = 1
-            retired = clustering.retired.mixed(np.outer([1, 0], np.arange(clustering.speakers) == speaker))
-            gain = clustering.merge_gains(Centroids(parts, np.array([total - leaving, leaving])), members, retired)[
-                0, 1
-            ]
-            found.append(Split(float(gain), members[:, 1] > 0))
-    return sorted(found, key=lambda split: split.merge_gain)
+        if least <= seconds[part].sum() <= total - least:
+            parts.append(part)
+    if not parts:
+        return []
+    leaving = np.zeros((len(clustering), len(parts)), bool)
+    leaving[rows] = np.transpose(parts)
+    own, retired = clustering.responsibilities[:, speaker : speaker + 1], clustering.retired.sums[speaker]
+    members = np.concatenate([own * leaving, own * ~leaving], axis=1)
+    totals, ways = clustering.totals_of(members), np.arange(len(parts))
+    totals.sums[len(parts) :] += retired
+    log_odds = merge_log_odds(clustering, members, totals, np.array([ways, ways + len(parts)]))
+    return sorted(map(Split, log_odds.tolist(), leaving.T), key=lambda split: split.merge_log_odds)
 
 
 def _cuts(offsets: np.ndarray, seconds: np.ndarray) -> Iterator[np.ndarray]:

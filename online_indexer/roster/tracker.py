@@ -21,7 +21,7 @@ class SpeakerTracker:
         self.roster = Roster(views, tuning, settings)
         self.turns = TurnTracker(tuning.bridge_seconds)
         self._identifier = SpeakerIdentifier(known, self.roster, settings.speakers or 1) if known else None
-        self._labeller = LiveLabeller(self.roster, tuning.bridge_seconds)
+        self.labeller = LiveLabeller(self.roster)
 
     @property
     def pool(self) -> tuple[float, ...]:
@@ -29,19 +29,17 @@ class SpeakerTracker:
 
     def step(self, observation: Observation) -> list[Event]:
         """Learn from the closed segments, and label the speech that is due."""
-        closed, changes, unclosed, due, mix_channel = observation
+        closed, unclosed, due, mix_channel = observation
         if mix_channel:
             self.roster.clustering.place_mix(mix_channel)
         events: list[Event] = []
-        for change in changes:
-            self.roster.clustering.weaken(change)
         if closed:
             if self._identifier:
                 self._identifier.add(closed)
             events += self._announce(self.roster.add(closed))
         if closed or (self.turns.holding and not unclosed):
             events += self._update_turns(running=bool(unclosed))
-        return [*events, *self._labeller.label(due, unclosed)]
+        return [*events, *self.labeller.label(due, unclosed)]
 
     def finish(self, seconds: float) -> list[Event]:
         """The last pass, and the end of a stream of this length."""
@@ -67,7 +65,7 @@ class SpeakerTracker:
         return {
             "roster": self.roster.state_dict(),
             "turns": self.turns.state_dict(),
-            "labeller": self._labeller.state_dict(),
+            "labeller": self.labeller.state_dict(),
             "identifier": self._identifier and self._identifier.state_dict(),
         }
 
@@ -75,7 +73,7 @@ class SpeakerTracker:
         self.roster.load_state_dict(state.part("roster"))
         names = {speaker.label: speaker.name for speaker in self.roster.speakers}
         self.turns.load_state_dict(state.part("turns"), names, len(self.roster.clustering))
-        self._labeller.load_state_dict(state.part("labeller"))
+        self.labeller.load_state_dict(state.part("labeller"))
         if self._identifier and state.has("identifier"):
             self._identifier.load_state_dict(state.part("identifier"))
 

@@ -1,17 +1,20 @@
 """The parameters that are fitted between the segments and the turns, each with its range, unit and reason.
 
 Variances are in units of the scatter of one second of speech about its speaker's voice, and log-odds in nats. Each
-engine's values are in `models/`.
+engine's values are in `models/`, as `tune` wrote them.
 """
 
 import json
-from dataclasses import asdict, dataclass, field, fields
+import math
+from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any
 
+from online_indexer.roster.decisions import LabelStatistics, PairStatistics
+from online_indexer.runtime.bundled import bundled
 from online_indexer.runtime.errors import IndexerError
 
-TUNING_FORMAT = 1
+TUNING_FORMAT = 2
 
 
 def _between(low: float, high: float) -> Any:
@@ -21,41 +24,62 @@ def _between(low: float, high: float) -> Any:
 @dataclass(frozen=True)
 class Tuning:
     # The recording's own within-speaker covariance:
-    second_view_weight: float = _between(0.05, 20)  # a ratio of variances: the voice model's say against the network's
-    second_view_merge_weight: float = _between(0.05, 20)  # the same in a merge, where slow drift matters and not noise
     covariance_prior_pairs: float = _between(100, 20000)  # of neighbours, at which its shape counts as much as a sphere
     scale_prior_pairs: float = _between(1, 300)  # the same for its size, which is learnt far sooner
     pair_limit_variance: float = _between(0.8, 3)  # neighbours further apart than this may be two people
 
     # The PLDA model:
+    second_view_weight: float = _between(0.05, 20)  # the voice model's say against the speaker network's
     between_variance: float = _between(0.1, 8)  # of the difference between two people's voices
     noise_exponent: float = _between(0.5, 1.2)  # noise falls as this power of the seconds; less than 1, as it is slow
     saturation_seconds: float = _between(10, 1000)  # beyond which more speech tells little more, as a voice drifts
-    acoustic_scale: float = _between(20, 800)  # the number of independent dimensions that the evidence is worth
-
-    # How far apart one person's clusters may lie:
-    modulation_variance: float = _between(0, 1)  # per squared difference in modulation, which noise and echo change
-    cohesion_variance: float = _between(0, 6)  # per squared share of unbroken speech that runs from one to the other
-    spread_share: float = _between(0, 1.5)  # of the variance between the recording's speakers
+    acoustic_scale: float = _between(20, 800)  # the number of independent dimensions that an embedding is worth
 
     # The HMM:
-    stay_log_odds: float = _between(0.5, 6)  # that the speaker goes on in unbroken speech
+    stay_log_odds: float = _between(0.5, 10)  # that the speaker goes on in unbroken speech
     pause_exponent: float = _between(0, 1.5)  # they fall as this power of a pause's length
-    change_log_odds: float = _between(0, 8)  # against that, for each unit of the segmenter's evidence of a change
-    stranger_log_odds: float = _between(-60, 0)  # that a segment is of someone new: θ_id
+    change_weight: float = _between(0, 2)  # the share of them that is lost for each unit of a change's strength
+    stranger_log_odds: float = _between(-60, 0)  # that a segment is nobody's, so that no speaker learns from it
+    newcomer_log_odds: float = _between(-40, 20)  # that a live label should be a new one
+    settling_log_odds: float = _between(
+        0, 20
+    )  # against that, for each factor of e in the speech since the last newcomer
 
-    # Speakers and turns:
-    speaker_log_odds: float = _between(-10, 25)  # against one more speaker, for each factor of e in the speech
-    hysteresis_log_odds: float = _between(0, 30)  # by which founding must beat merging, so that labels do not flicker
-    founding_seconds: float = _between(1, 6)  # of speech that a new speaker needs: θ_RC-MES
+    # The pool:
+    pool_log_odds: float = _between(-20, 20)  # a segment that fits no speaker better than this is pooled: θ_id
+    pool_join_log_odds: float = _between(-30, 30)  # from which two stretches in the pool form a cluster
+    new_speaker_seconds: float = _between(1, 6)  # of speech that a new speaker needs: θ_RC-MES
+
+    # Splitting and merging:
+    split_log_odds: float = _between(-3, 6)  # for two people, that a candidate needs to become a speaker
+    hysteresis_log_odds: float = _between(0, 6)  # by which they may fall again before a merge, so that labels hold
+    size_log_odds: float = _between(-2, 3)  # for one person, for each factor of e in the two clusters' speech
+    others_log_odds: float = _between(-3, 5)  # for two people, if nobody else has been heard
+
+    # Turns:
     bridge_seconds: float = _between(0.2, 2)  # of silence that a turn runs on through
 
+    # The learnt decisions, with a weight for each field of the class:
+    merge_weights: tuple[float, ...] = field(metadata={"inputs": PairStatistics._fields})
+    confidence_weights: tuple[float, ...] = field(metadata={"inputs": LabelStatistics._fields})
 
-RANGES: dict[str, tuple[float, float]] = {each.name: each.metadata["range"] for each in fields(Tuning)}
+
+RANGES: dict[str, tuple[float, float]] = {
+    each.name: each.metadata["range"] for each in fields(Tuning) if "range" in each.metadata
+}
+INPUTS: dict[str, tuple[str, ...]] = {
+    each.name: each.metadata["inputs"] for each in fields(Tuning) if "inputs" in each.metadata
+}
 
 
 def tuning_text(tuning: Tuning, engine: str) -> str:
-    return json.dumps({"format": TUNING_FORMAT, "engine": engine, "parameters": asdict(tuning)}, indent=2) + "\n"
+    parameters = {name: getattr(tuning, name) for name in RANGES}
+    weights = {name: dict(zip(inputs, getattr(tuning, name), strict=True)) for name, inputs in INPUTS.items()}
+    return json.dumps({"format": TUNING_FORMAT, "engine": engine, "parameters": parameters, **weights}, indent=2) + "\n"
+
+
+def default_tuning(engine: str) -> Tuning:
+    return read_tuning(bundled(f"models/tuning-{engine}.json"), engine)
 
 
 def read_tuning(path: Path | str, engine: str) -> Tuning:
@@ -67,7 +91,12 @@ def read_tuning(path: Path | str, engine: str) -> Tuning:
             raise IndexerError(f"{path} is a tuning in the newer format {record['format']}: upgrade online-indexer")
         if record["engine"] != engine:
             raise IndexerError(f"{path} tunes the {record['engine']!s:.20} engine, not {engine}: check --engine")
-        tuning = Tuning(**record["parameters"])
+        if record["format"] == 1:
+            record = _from_format_1(record["parameters"], engine)
+        weights: dict[str, Any] = {
+            name: tuple(record[name][each] for each in inputs) for name, inputs in INPUTS.items()
+        }
+        tuning = Tuning(**record["parameters"], **weights)
     except OSError as error:
         raise IndexerError(f"cannot read the tuning {path} ({error.strerror}): check the path") from error
     except (KeyError, TypeError, ValueError, RecursionError) as error:
@@ -75,4 +104,15 @@ def read_tuning(path: Path | str, engine: str) -> Tuning:
     for name, (low, high) in RANGES.items():
         if type(value := getattr(tuning, name)) not in (int, float) or not low <= value <= high:
             raise IndexerError(f"{path}: {name} must be a number from {low:g} to {high:g}, not {value!r:.20}")
+    for name, values in weights.items():
+        if not all(type(value) in (int, float) and math.fabs(value) <= 1000 for value in values):
+            raise IndexerError(f"{path}: each of {name} must be a number from -1000 to 1000")
     return tuning
+
+
+def _from_format_1(parameters: dict[str, Any], engine: str) -> dict[str, Any]:
+    """Format 1 shaped the decision to merge with a formula. The engine's default weights take its place."""
+    record = json.loads(tuning_text(default_tuning(engine), engine))
+    parameters = parameters | {"new_speaker_seconds": parameters["founding_seconds"]}
+    record["parameters"] |= {name: value for name, value in parameters.items() if name in RANGES}
+    return record

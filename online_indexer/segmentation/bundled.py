@@ -1,73 +1,76 @@
-"""The segmenter of the `gmm` engine: speech is cut at pauses, and about once a second where the voice changes most."""
+"""The segmenter of the `gmm` engine: speech is cut at pauses, and about once a second where the GLR is highest."""
+
+from typing import NamedTuple
 
 import numpy as np
 
-from online_indexer.frontend.features import CEPSTRA, PITCH
-from online_indexer.frontend.frame_buffer import LENGTH, FrameBuffer
-from online_indexer.frontend.tdnn import STEP
+from online_indexer.frontend.frame_buffer import FrameBuffer
+from online_indexer.frontend.tdnn import SPEAKER_LAYERS, STEP
 from online_indexer.runtime.clock import FRAME
 from online_indexer.runtime.state import StateDict, StateReader
-from online_indexer.segmentation import vad
-from online_indexer.segmentation.cuts import likeliest_change
-from online_indexer.segmentation.glr import ChangeDetector
-from online_indexer.segmentation.segment import Change, Segment
-
-BLOCK, BLOCKS_PER_WINDOW = 40, 5  # of the GLR's windows: frames, and blocks
-COMPARED = np.r_[CEPSTRA.start : CEPSTRA.start + 6, PITCH]
-THRESHOLD = 0.2  # θ_GLR, per frame
+from online_indexer.segmentation import changes, vad
+from online_indexer.segmentation.segment import Segment
 
 # In steps of 40 ms:
 PAUSE = 4  # that ends a segment
 BLIP = 3  # a lone sound shorter than this is not speech
-SHORTEST, LONGEST = 10, 30
+SHORTEST, LONGEST = 10, 30  # of a segment that is cut from running speech
+
+
+class _Piece(NamedTuple):
+    start: int  # in steps
+    end: int
+    score: float  # the GLR at its start
 
 
 class BundledSegmenter:
-    """The networks place the cuts. The GLR needs two seconds of what follows, so it reports its changes afterwards."""
+    """The GLR slides over the speech alone, so it also compares the two sides of a pause."""
 
-    offline_hop = 1.0
+    change_threshold, offline_hop = changes.THRESHOLD, 8.0
 
-    def __init__(self, threshold: float = THRESHOLD) -> None:
-        self.change_threshold = threshold
-        self._detector = ChangeDetector(len(COMPARED), BLOCK, BLOCKS_PER_WINDOW)
-        self._compared = np.empty(0, int)  # the last frames that the detector was given
-        self._given = 0  # how many it was given in all
+    def __init__(self) -> None:
+        self.change_score: float | None = None
+        self._left_window = np.empty((0, SPEAKER_LAYERS[-1].width), np.float32)  # the last closed speech
         self._cursor = 0  # the step before which everything is closed
-        self._open: list[tuple[int, int]] = []
+        self._open: list[_Piece] = []
         self._next_id = 0
         self._first_id = 0  # since the last flush
 
-    @property
-    def change_score(self) -> float | None:
-        return self._detector.score
-
-    def step(self, buffer: FrameBuffer) -> tuple[list[Segment], list[Change]]:
-        closed: list[tuple[int, int]] = []
-        self._open = []
-        for start, end in vad.runs(buffer.speech(self._cursor, buffer.estimated) > vad.THRESHOLD, PAUSE):
-            start, end = self._cursor + start, self._cursor + end
-            while end - start >= BLIP:
-                cut = end if end - start <= LONGEST else likeliest_change(buffer, start, end, SHORTEST, LONGEST)
-                settled = min(end + PAUSE, start + LONGEST + 1) <= buffer.settled
-                (closed if settled and not self._open else self._open).append((start, cut))
-                start = cut
-        self._cursor = max(self._cursor, min([buffer.settled - PAUSE - BLIP, *(start for start, _ in self._open)]))
+    def step(self, buffer: FrameBuffer) -> list[Segment]:
+        speech = vad.runs(buffer.speech(self._cursor, buffer.estimated) > vad.THRESHOLD, PAUSE)
+        runs = [(self._cursor + start, self._cursor + end) for start, end in speech if end - start >= BLIP]
+        closed: list[_Piece] = []
+        self._open, self.change_score = [], None
+        if runs:
+            steps = np.concatenate([np.arange(start, end) for start, end in runs])
+            embeddings = np.concatenate([self._left_window, buffer.embeddings(steps)])
+            known, lengths = len(self._left_window), [end - start for start, end in runs]
+            scores = changes.glr_scores(
+                embeddings, np.arange(known, len(embeddings)), known + np.cumsum(lengths).repeat(lengths)
+            )
+            self.change_score, place = float(scores[-changes.WINDOW :].max()), 0
+            for start, end in runs:
+                for piece in _pieces(start, scores[place : place + end - start]):
+                    settled = min(end + PAUSE, piece.start + LONGEST + 1) <= buffer.settled
+                    (closed if settled and not self._open else self._open).append(piece)
+                place += end - start
+            self._left_window = embeddings[: known + sum(end - start for start, end, _ in closed)][-changes.WINDOW :]
+        self._cursor = max(self._cursor, min([buffer.settled - PAUSE - BLIP, *(piece.start for piece in self._open)]))
         return self._close(closed, buffer)
 
     def open_segments(self, buffer: FrameBuffer, before: int) -> list[Segment]:
-        return [self._segment(place, *span) for place, span in enumerate(self._open) if span[0] * STEP < before]
+        return [self._segment(place, piece) for place, piece in enumerate(self._open) if piece.start * STEP < before]
 
     def flush(self, buffer: FrameBuffer) -> list[Segment]:
-        segments, _ = self._close(self._open, buffer)
+        segments = self._close(self._open, buffer)
         self._open, self._cursor, self._first_id = [], buffer.heard // (STEP * FRAME), self._next_id
-        self._detector, self._given = ChangeDetector(len(COMPARED), BLOCK, BLOCKS_PER_WINDOW), 0
+        self._left_window = self._left_window[:0]
         return segments
 
     def state_dict(self) -> StateDict:
         return {
-            "detector": self._detector.state_dict(),
-            "compared": self._compared,
-            "given": self._given,
+            "change_score": self.change_score,
+            "left_window": self._left_window,
             "cursor": self._cursor,
             "next_id": self._next_id,
             "first_id": self._first_id,
@@ -75,30 +78,33 @@ class BundledSegmenter:
 
     def load_state_dict(self, state: StateReader, buffer: FrameBuffer) -> None:
         """The open segments are found again at the next step."""
-        self._detector.load_state_dict(state.part("detector"))
-        self._compared, self._given = state.rows("compared", self._compared, 2 * LENGTH), state.integer("given")
+        self.change_score = state.number("change_score") if state.has("change_score") else None
+        self._left_window = state.rows("left_window", self._left_window, changes.WINDOW)
         self._cursor = buffer.recent_frame(state, "cursor", STEP)
         self._next_id, self._first_id = state.integer("next_id"), state.integer("first_id")
 
-    def _close(self, spans: list[tuple[int, int]], buffer: FrameBuffer) -> tuple[list[Segment], list[Change]]:
-        if not spans:
-            return [], []
+    def _close(self, pieces: list[_Piece], buffer: FrameBuffer) -> list[Segment]:
         segments = [
-            self._segment(place, start, end, impure=bool(buffer.overlap(start, end).mean() > 0))
-            for place, (start, end) in enumerate(spans)
+            self._segment(place, piece, impure=bool(buffer.overlap(piece.start, piece.end).sum() > 0))
+            for place, piece in enumerate(pieces)
         ]
-        self._next_id, self._cursor = self._next_id + len(spans), max(self._cursor, spans[-1][1])
-        frames = np.concatenate([segment.frames for segment in segments])
-        self._compared = np.concatenate([self._compared[-2 * BLOCK * BLOCKS_PER_WINDOW :], frames])
-        self._given += len(frames)
-        peaks = self._detector.push(buffer.features(frames)[:, COMPARED])
-        return segments, [
-            Change(int(self._compared[peak.position - self._given]), peak.score / self.change_threshold - 1)
-            for peak in peaks
-            if peak.score > self.change_threshold
-        ]
+        if pieces:
+            self._next_id, self._cursor = self._next_id + len(pieces), max(self._cursor, pieces[-1].end)
+        return segments
 
-    def _segment(self, place: int, start: int, end: int, impure: bool = False) -> Segment:
-        number = self._next_id + place
-        predecessors = {number - 1: 0.0} if number > self._first_id else {}
-        return Segment(number, start * STEP, end * STEP, np.arange(start * STEP, end * STEP), predecessors, impure)
+    def _segment(self, place: int, piece: _Piece, impure: bool = False) -> Segment:
+        number, start, end = self._next_id + place, piece.start * STEP, piece.end * STEP
+        predecessors = {number - 1: max(piece.score - changes.THRESHOLD, 0.0)} if number > self._first_id else {}
+        return Segment(number, start, end, np.arange(start, end), predecessors, impure)
+
+
+def _pieces(start: int, scores: np.ndarray) -> list[_Piece]:
+    """Cut a run of speech that begins at the step `start`, and has a GLR for each of its steps."""
+    pieces, place = [], 0
+    while (left := len(scores) - place) > 0:
+        length = left
+        if left > LONGEST:
+            length = SHORTEST + int(scores[place + SHORTEST : place + min(LONGEST, left - SHORTEST) + 1].argmax())
+        pieces.append(_Piece(start + place, start + place + length, float(scores[place])))
+        place += length
+    return pieces

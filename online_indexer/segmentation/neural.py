@@ -6,13 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from online_indexer.frontend.frame_buffer import FrameBuffer
+from online_indexer.frontend.frame_buffer import DOUBTFUL, FrameBuffer
 from online_indexer.frontend.tdnn import EARLY, LATE, STEP
 from online_indexer.runtime.clock import FRAME, to_frames
 from online_indexer.runtime.onnx import Network, Published, levelled
 from online_indexer.runtime.state import StateDict, StateReader
-from online_indexer.segmentation.cuts import likeliest_change
-from online_indexer.segmentation.segment import CHANGED, OVERLAPPED, Change, Segment
+from online_indexer.segmentation.changes import glr_scores
+from online_indexer.segmentation.segment import CHANGED, OVERLAPPED, Segment
 from online_indexer.segmentation.vad import runs
 from online_indexer.segmentation.voting import MOST_TRACKS, WindowVotes
 
@@ -25,7 +25,6 @@ SEGMENTATION = Published(
 )
 POWERSET = np.array([[0, 0, 0], [1, 0, 0], [0, 1, 0], [0, 0, 1], [1, 1, 0], [1, 0, 1], [0, 1, 1]])
 STRIDE, FIRST_CENTRE = 270, 495  # samples, of the network's frames
-DOUBTFUL = -2.0  # log-odds of speech, by the small network, from which the large one listens
 SAME_VOICE = 0.3  # the cosine between two moments' embeddings below which it listens at once
 
 # In frames:
@@ -69,7 +68,7 @@ class NeuralSegmenter:
         self._flushed = 0  # nothing before this frame can be in a new segment
         self._latest: dict[int, _Latest] = {}  # by track
 
-    def step(self, buffer: FrameBuffer) -> tuple[list[Segment], list[Change]]:
+    def step(self, buffer: FrameBuffer) -> list[Segment]:
         since, self._now = self._now, buffer.heard // FRAME
         self._tracks.advance(self._now)
         self._latest = {track: last for track, last in self._latest.items() if track in self._tracks.numbers}
@@ -77,7 +76,7 @@ class NeuralSegmenter:
             self._last_speech = self._now
         if self._last_speech and self._now - self._last_speech < IDLE and not self._coast(buffer):
             self._listen(buffer)
-        return self._close(buffer, self._now - SETTLING), []
+        return self._close(buffer, self._now - SETTLING)
 
     def open_segments(self, buffer: FrameBuffer, before: int) -> list[Segment]:
         return [segment for _, segment in self._segments(buffer, before, self._now + 1)]
@@ -174,13 +173,18 @@ class NeuralSegmenter:
             for first, last in runs(speaking[since - origin :, column], PAUSE):
                 start, end = since + first, since + last
                 while end - start > LONGEST:
-                    cut = STEP * likeliest_change(
-                        buffer, *(frames // STEP for frames in (start, end, SHORTEST, LONGEST))
-                    )
+                    cut = _likeliest_change(buffer, start, end)
                     yield start, cut, column
                     start = cut
                 if end - start >= BLIP:
                     yield start, end, column
+
+
+def _likeliest_change(buffer: FrameBuffer, start: int, end: int) -> int:
+    """The frame with the highest GLR at which a piece that is too long may be cut."""
+    steps = np.arange(start // STEP, min(end, start + LONGEST + SHORTEST) // STEP)
+    places = np.arange(SHORTEST // STEP, len(steps) - SHORTEST // STEP + 1)
+    return STEP * int(steps[places[glr_scores(buffer.embeddings(steps), places, len(steps)).argmax()]])
 
 
 def _change_strength(earlier: _Latest, same_track: bool, start: int) -> float:

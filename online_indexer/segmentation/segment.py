@@ -1,7 +1,7 @@
 """The first seam: what any segmenter gives."""
 
 from dataclasses import dataclass
-from typing import NamedTuple, Protocol
+from typing import Protocol
 
 import numpy as np
 
@@ -23,14 +23,6 @@ class Segment:
     impure: bool = False  # the frames hold another voice too: good for a guess, not to learn from
 
 
-class Change(NamedTuple):
-    """A sign of a change of speaker that came after the segments around it were closed."""
-
-    frame: int
-    strength: float  # on the scale of `Segment.predecessors`
-    channel: int = 0  # as in `EmbeddedSegment`
-
-
 class Segmenter(Protocol):
     """Segments are closed a little behind the buffer. Until then the segmenter gives its present view of them."""
 
@@ -41,7 +33,7 @@ class Segmenter(Protocol):
     def change_score(self) -> float | None:
         """How much the newest speech sounds like a change of speaker."""
 
-    def step(self, buffer: FrameBuffer) -> tuple[list[Segment], list[Change]]:
+    def step(self, buffer: FrameBuffer) -> list[Segment]:
         """Read the newest frames, and return the segments that they close."""
 
     def open_segments(self, buffer: FrameBuffer, before: int) -> list[Segment]:

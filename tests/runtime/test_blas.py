@@ -1,0 +1,40 @@
+"""Matrix products that stay on one thread."""
+
+from concurrent.futures import ThreadPoolExecutor
+from threading import Event
+
+import numpy as np
+import pytest
+from threadpoolctl import threadpool_info, threadpool_limits
+
+from online_indexer.runtime.blas import one_blas_thread, product
+
+
+@pytest.mark.parametrize("shape", [(300, 300, 300), (256, 768, 12), (3, 1000, 1000), (5, 4, 0)])
+def test_a_product_by_blocks_is_the_product(shape):
+    rng = np.random.default_rng(0)
+    left, right = rng.normal(size=shape[:2]), rng.normal(size=shape[1:])
+    np.testing.assert_allclose(product(left, right), left @ right, atol=1e-10)
+
+
+def threads():
+    return {library["num_threads"] for library in threadpool_info() if library["user_api"] == "blas"}
+
+
+def test_the_host_gets_its_threads_back_when_two_limits_overlap():
+    entered, may_leave = Event(), Event()
+
+    def later():
+        with one_blas_thread():
+            entered.set()
+            may_leave.wait()
+
+    with threadpool_limits(3), ThreadPoolExecutor(1) as pool:
+        before = threads()
+        with one_blas_thread():
+            other = pool.submit(later)
+            entered.wait()
+        during = threads()
+        may_leave.set()
+        other.result()
+        assert (during, threads()) == ({1}, before)
