@@ -90,7 +90,7 @@ class CachedRecording:
 
         clustering.on_comparison = note if len(self._reference) else None
         for observation in self._observations:
-            tracker.step(observation._replace(due=0))  # no label falls due, which saves time
+            tracker.step(observation)
         examples = Examples(*map(np.concatenate, zip(*found, strict=True)))
         kept = np.random.default_rng(0).permutation(len(examples.inputs))[:MOST_EXAMPLES]
         return Examples(*(part[kept] for part in examples))

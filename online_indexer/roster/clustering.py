@@ -57,6 +57,7 @@ class Clustering:
         self.fits = np.empty(0, np.float32)  # each row's highest log-likelihood ratio, when it was last assigned
         self.retired = Totals(self.statistics)  # of the rows that have been dropped
         self.has_channels = False  # whether any segment has had one
+        self._paired = 0  # rows that the PLDA model has seen
         self._voices: Voices | None = None
         # The tuner's way to its examples. It is given the members, the pairs and the inputs of `merge_log_odds`:
         self.on_comparison: Callable[[np.ndarray, np.ndarray, np.ndarray], None] | None = None
@@ -122,12 +123,15 @@ class Clustering:
         self.fits = np.concatenate([self.fits, nobody[:, 0]])
         if not self.has_channels and any(segment.channel for segment in segments):
             self.has_channels, self._voices = True, None
-        unbroken = (transitions.pauses == 0) & (transitions.log_odds > 0) & self.weights[transitions.ends].all(axis=0)
-        pairs = transitions.ends[:, unbroken]
+        self.points = np.concatenate([self.points, self.plda.whitened(statistics[:, EMBEDDING])])
+
+    def learn_covariance(self) -> None:
+        """Show the PLDA model the new pairs of segments in unbroken speech."""
+        ends, log_odds, pauses, _ = self.transitions
+        pairs = ends[:, (ends[1] >= self._paired) & (pauses == 0) & (log_odds > 0) & self.weights[ends].all(axis=0)]
+        self._paired = len(self)
         if pairs.size and self.plda.observe(*self.statistics[pairs, EMBEDDING], self.seconds[pairs]):
             self.points, self._voices = self.plda.whitened(self.statistics[:, EMBEDDING]), None
-        else:
-            self.points = np.concatenate([self.points, self.plda.whitened(statistics[:, EMBEDDING])])
 
     def transitions_to(self, segments: Sequence[EmbeddedSegment]) -> Transitions:
         """Of segments that would follow the last row. A pause and any sign of a change weaken a transition."""
@@ -173,7 +177,11 @@ class Clustering:
         return self.plda.log_likelihood_ratios(squared * (rest > 1e-2), noise)
 
     def posteriors(
-        self, log_likelihoods: np.ndarray, transitions: Transitions, channels: np.ndarray, stranger: np.ndarray | float
+        self,
+        log_likelihoods: np.ndarray,
+        transitions: Transitions,
+        channels: np.ndarray,
+        stranger: Sequence[float] | float,
     ) -> np.ndarray:
         """Of segments on the given channels; (speakers + 1, segments), and the last is a stranger's."""
         scores = np.empty((self.speakers + 1, len(channels)))
@@ -183,18 +191,17 @@ class Clustering:
             scores[-1] += channel_prior.stranger_log_odds(channels)
         return transitions.marginals(scores, self.voices.priors)
 
-    def assign(self, first: int = 0, context: int = 0) -> None:
-        """One variational update of the rows from `first` on, which also depend on the `context` rows before them."""
-        start = max(first - context, 0)
-        log_likelihoods = self.log_likelihoods(start)
-        posteriors = self.posteriors(
-            log_likelihoods, self.transitions.since(start), self.channels[start:], self.tuning.stranger_log_odds
-        )
-        self.set(
-            np.concatenate([self.responsibilities[:first], posteriors[:-1, first - start :].T], dtype=np.float32),
-            self.retired,
-            np.concatenate([self.fits[:first], log_likelihoods[:, first - start :].max(axis=0)], dtype=np.float32),
-        )
+    def assign(self) -> None:
+        """One variational update of every row."""
+        log_likelihoods = self.log_likelihoods(0)
+        posteriors = self.posteriors(log_likelihoods, self.transitions, self.channels, self.tuning.stranger_log_odds)
+        self.set(posteriors[:-1].T, self.retired, log_likelihoods.max(axis=0))
+
+    def adopt(self, first: int, log_likelihoods: np.ndarray, posteriors: np.ndarray, count: int) -> None:
+        """Assign the last `count` rows by scores that are at hand, which begin at the row `first`."""
+        last = slice(len(self) - count - first, len(self) - first)
+        self.responsibilities[-count:] = posteriors[:-1, last].T
+        self.fits[-count:], self._voices = log_likelihoods[:, last].max(axis=0), None
 
     def add_speaker(self, members: np.ndarray) -> None:
         """Add a speaker, who takes the given share of each row."""
@@ -217,12 +224,14 @@ class Clustering:
         self.statistics, self.points, self.spans = self.statistics[count:], self.points[count:], self.spans[count:]
         self.seconds, self.weights = self.seconds[count:], self.weights[count:]
         self.transitions, self.first_id = self.transitions.since(count), self.first_id + count
+        self._paired = max(self._paired - count, 0)
         self.set(self.responsibilities[count:], retired, self.fits[count:])
 
     def state_dict(self) -> StateDict:
         return {
             "plda": self.plda.state_dict(),
             "first_id": self.first_id,
+            "paired": self._paired,
             "has_channels": self.has_channels,
             "statistics": self.statistics,
             "points": self.points,
@@ -239,7 +248,7 @@ class Clustering:
         self.plda.load_state_dict(state.part("plda"))
         self.first_id, self.has_channels = state.integer("first_id"), state.flag("has_channels")
         self.statistics = state.rows("statistics", self.statistics, MOST_ROWS)
-        rows = len(self.statistics)
+        rows, self._paired = len(self.statistics), state.integer("paired")
         self.points = state.array("points", np.float32, rows, self.points.shape[1])
         self.spans = state.array("spans", int, rows, 4)
         require(((self.channels >= 0) & (self.channels <= MAX_CHANNELS)).all())

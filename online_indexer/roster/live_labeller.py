@@ -17,8 +17,16 @@ from online_indexer.runtime.state import StateDict, StateReader
 
 SURE = 0.9  # the confidence below which a label is provisional
 CONTEXT = 2  # rows before the speech that is due
-NO_NEWCOMER = 1000.0  # log-odds for every speaker against a stranger, where the user's limit leaves no label for one
 SOFT_NATS = 5.0  # beyond which a log-likelihood ratio counts by its logarithm
+
+
+class Recent(NamedTuple):
+    """The last rows of the clustering, followed by the open segments."""
+
+    first: int  # row
+    spans: list[Span]
+    fits: np.ndarray  # (speakers, spans): log-likelihood ratios against a stranger
+    posteriors: np.ndarray  # (speakers + 1, spans); the last is a newcomer's
 
 
 class _Turn(NamedTuple):
@@ -36,16 +44,32 @@ class LiveLabeller:
         self._turns: dict[int, _Turn] = {}  # by channel
         self.on_label: Callable[[LabelStatistics], None] | None = None  # is how the tuner gets its examples
 
-    def label(self, due: int, unclosed: Sequence[EmbeddedSegment]) -> list[Label]:
+    def survey(self, due: int, unclosed: Sequence[EmbeddedSegment], new_rows: int = 0) -> Recent | None:
+        """Score the newest speech, if there are new rows or some of it is to be labelled before the frame `due`."""
+        roster, clustering, since = self._roster, self._roster.clustering, self._done - self._bridge
+        reaching = int(np.argmax(np.append(clustering.spans[:, 1] > since, True)))
+        first = max(min(reaching, len(clustering) - new_rows) - CONTEXT, 0)
+        spans = [*clustering.spans[first:].tolist(), *(segment.span for segment in unclosed)]
+        if not new_rows and not any(begin < due and end > since for begin, end, *_ in spans):
+            return None
+        if not clustering.speakers:
+            return Recent(first, spans, np.empty((0, len(spans))), np.ones((1, len(spans))))
+        fits, transitions = clustering.log_likelihoods(first, unclosed), clustering.transitions
+        if unclosed:
+            transitions = transitions.joined(clustering.transitions_to(unclosed))
+        channels, has_room = [span[3] for span in spans], roster.has_room
+        newcomer = self._tuning.newcomer_log_odds - self._tuning.settling_log_odds * self._log_speech_since_newcomer
+        log_odds = [newcomer if has_room and roster.has_room_on(channel) else -math.inf for channel in channels]
+        return Recent(
+            first, spans, fits, clustering.posteriors(fits, transitions.since(first), np.array(channels), log_odds)
+        )
+
+    def label(self, due: int, recent: Recent | None) -> list[Label]:
         """Label the speech before the frame `due`. Nothing is learnt."""
         start, self._done = self._done, max(due, self._done)
-        clustering = self._roster.clustering
-        recent = np.flatnonzero(clustering.spans[:, 1] > start - self._bridge)
-        first = max((int(recent[0]) if len(recent) else len(clustering)) - CONTEXT, 0)
-        spans = [*clustering.spans[first:].tolist(), *(segment.span for segment in unclosed)]
-        if due <= start or not any(begin < due and end > start - self._bridge for begin, end, *_ in spans):
+        if not recent or due <= start:
             return []
-        fits, posteriors = self._scored(first, unclosed, [span[3] for span in spans])
+        spans, fits, posteriors = recent.spans, recent.fits.tolist(), self._roster.by_label(recent.posteriors.T)
         found = []
         for column, rows in chains(spans, posteriors.argmax(axis=1).tolist(), self._bridge):
             begin, end = max(spans[rows[0]][0], start), min(max(spans[row][1] for row in rows), due)
@@ -65,27 +89,6 @@ class LiveLabeller:
                     Label(to_seconds(begin), to_seconds(end), label, not sure, confidence, name, channel or None)
                 )
         return found
-
-    def _scored(
-        self, first: int, unclosed: Sequence[EmbeddedSegment], channels: list[int]
-    ) -> tuple[list[list[float]], np.ndarray]:
-        """Of the rows from `first` on and the open segments: the fits to each speaker, (speakers, rows); and the
-        posteriors, (rows, speakers + 1), of which the last is a newcomer's."""
-        roster, clustering = self._roster, self._roster.clustering
-        if not clustering.speakers:
-            return [], np.ones((len(channels), 1))
-        fits, transitions = clustering.log_likelihoods(first, unclosed), clustering.transitions
-        if unclosed:
-            transitions = transitions.joined(clustering.transitions_to(unclosed))
-        newcomer = self._tuning.newcomer_log_odds - self._tuning.settling_log_odds * self._log_speech_since_newcomer
-        no_room = [not (roster.has_room and roster.has_room_on(channel)) for channel in channels]
-        posteriors = clustering.posteriors(
-            fits, transitions.since(first), np.array(channels), newcomer - NO_NEWCOMER * np.array(no_room)
-        )
-        posteriors[-1, no_room] = 0
-        if channel_prior := clustering.voices.channel_prior:
-            fits = fits + channel_prior.log_odds(np.array(channels)).T
-        return fits.tolist(), roster.by_label(posteriors.T)
 
     @property
     def _log_speech_since_newcomer(self) -> float:

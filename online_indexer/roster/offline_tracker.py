@@ -53,7 +53,11 @@ class OfflineTracker(SpeakerTracker):
         """The voices are found a batch at a time. They are the start for clustering every segment together."""
         roster = self.roster
         for first in range(0, len(self._segments), BATCH):
-            roster.add(self._segments[first : first + BATCH])
+            roster.extend(batch := self._segments[first : first + BATCH])
+            roster.clustering.learn_covariance()
+            if roster.speakers:
+                roster.clustering.assign()
+            roster.learn(len(batch))
             self._split_while_possible()
             while len(roster.clustering) > REVISABLE:
                 roster.clustering.retire(RETIRED_AT_ONCE)
@@ -63,6 +67,7 @@ class OfflineTracker(SpeakerTracker):
             voices = roster.clustering.voices.totals
             whole = roster.clustering = Clustering(roster.clustering.plda.views, roster.clustering.tuning)
             whole.extend(self._segments)
+            whole.learn_covariance()
             whole.set(np.zeros((len(whole), len(roster.speakers))), voices)
             whole.assign()
             whole.set(whole.responsibilities, voices.mixed(np.zeros((len(roster.speakers),) * 2)))

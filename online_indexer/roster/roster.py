@@ -9,7 +9,6 @@ import numpy as np
 
 from online_indexer.events import Speaker
 from online_indexer.roster.clustering import Assignment, Clustering
-from online_indexer.roster.hmm import ROUNDS
 from online_indexer.roster.merging import merge_log_odds
 from online_indexer.roster.observation import EmbeddedSegment
 from online_indexer.roster.pool import is_pooled, pool_clusters
@@ -82,23 +81,27 @@ class Roster:
         numbers = count(1 if self._limit and self._labels_given >= self._limit else self._labels_given + 1)
         return next(label for number in numbers if (label := f"S{number}") not in taken)
 
-    def add(self, segments: Sequence[EmbeddedSegment]) -> list[Speaker]:
-        clustering, known = self.clustering, len(self.clustering)
-        clustering.extend(segments)
+    def extend(self, segments: Sequence[EmbeddedSegment]) -> None:
+        """Take new segments, which are nobody's until they are assigned."""
+        self.clustering.extend(segments)
+        self._unrevised += (seconds := sum(segment.seconds for segment in segments))
+        self.speech_since_newcomer += seconds
+
+    def learn(self, new_rows: int) -> list[Speaker]:
+        """Create, split or merge speakers, if the last rows or the time since the last revision call for it."""
+        clustering = self.clustering
         if not self.speakers:
             if clustering.seconds.sum() < LEAST_SECONDS:
                 return []
             clustering.add_speaker(np.ones(len(clustering)))
             return self._establish()
-        clustering.assign(max(known - 1, 0), context=ROUNDS)
-        gained = clustering.seconds[known:] @ clustering.responsibilities[known:]
+        gained = clustering.seconds[-new_rows:] @ clustering.responsibilities[-new_rows:]
         for speaker, seconds in zip(self.speakers, gained.tolist(), strict=True):
             speaker.unexamined += seconds
-        self._unrevised += (seconds := sum(segment.seconds for segment in segments))
-        self.speech_since_newcomer += seconds
-        news = self._try_pool(known)
+        news = self._try_pool(len(clustering) - new_rows)
         if self._unrevised >= max(REVISION_SECONDS, REVISION_SHARE * clustering.seconds.sum()):
             self._unrevised = 0.0
+            clustering.learn_covariance()
             clustering.assign()
             news += self.merge() + self._split(int(np.argmax([speaker.unexamined for speaker in self.speakers])))
         return news

@@ -5,10 +5,10 @@ from dataclasses import replace
 from online_indexer.events import Event, Speaker
 from online_indexer.roster.identifier import KnownVoices, SpeakerIdentifier
 from online_indexer.roster.live_labeller import LiveLabeller
-from online_indexer.roster.observation import Observation
+from online_indexer.roster.observation import EmbeddedSegment, Observation
 from online_indexer.roster.roster import RETIRED_AT_ONCE, REVISABLE, Roster, SpeakerCluster
 from online_indexer.roster.tuning import Tuning
-from online_indexer.roster.turn_tracker import TurnTracker
+from online_indexer.roster.turn_tracker import GROWTH, TurnTracker
 from online_indexer.runtime.errors import IndexerError
 from online_indexer.runtime.settings import Settings
 from online_indexer.runtime.state import StateDict, StateReader
@@ -22,6 +22,7 @@ class SpeakerTracker:
         self.turns = TurnTracker(tuning.bridge_seconds)
         self._identifier = SpeakerIdentifier(known, self.roster, settings.speakers or 1) if known else None
         self.labeller = LiveLabeller(self.roster)
+        self._unsaid = 0.0  # seconds of closed speech that are in no turn yet
 
     @property
     def pool(self) -> tuple[float, ...]:
@@ -32,14 +33,22 @@ class SpeakerTracker:
         closed, unclosed, due, mix_channel = observation
         if mix_channel:
             self.roster.clustering.place_mix(mix_channel)
+        if closed:
+            self.roster.extend(closed)
+        recent = self.labeller.survey(due, unclosed, len(closed))
         events: list[Event] = []
         if closed:
             if self._identifier:
                 self._identifier.add(closed)
-            events += self._announce(self.roster.add(closed))
-        if closed or (self.turns.holding and not unclosed):
+            if recent and self.roster.speakers:
+                self.roster.clustering.adopt(recent.first, recent.fits, recent.posteriors, len(closed))
+            if events := self._announce(self.roster.learn(len(closed))):
+                recent = self.labeller.survey(due, unclosed)
+        self._unsaid += sum(segment.seconds for segment in closed)
+        stopped = self.turns.holding and not unclosed
+        if events or stopped or self._unsaid >= GROWTH or (closed and not self._turn_goes_on(closed, unclosed)):
             events += self._update_turns(running=bool(unclosed))
-        return [*events, *self.labeller.label(due, unclosed)]
+        return [*events, *self.labeller.label(due, recent)]
 
     def finish(self, seconds: float) -> list[Event]:
         """The last pass, and the end of a stream of this length."""
@@ -65,6 +74,7 @@ class SpeakerTracker:
         return {
             "roster": self.roster.state_dict(),
             "turns": self.turns.state_dict(),
+            "unsaid_seconds": self._unsaid,
             "labeller": self.labeller.state_dict(),
             "identifier": self._identifier and self._identifier.state_dict(),
         }
@@ -73,6 +83,7 @@ class SpeakerTracker:
         self.roster.load_state_dict(state.part("roster"))
         names = {speaker.label: speaker.name for speaker in self.roster.speakers}
         self.turns.load_state_dict(state.part("turns"), names, len(self.roster.clustering))
+        self._unsaid = state.number("unsaid_seconds")
         self.labeller.load_state_dict(state.part("labeller"))
         if self._identifier and state.has("identifier"):
             self._identifier.load_state_dict(state.part("identifier"))
@@ -97,7 +108,13 @@ class SpeakerTracker:
             events += [item, *self.turns.follow(item, name)]
         return events
 
+    def _turn_goes_on(self, closed: list[EmbeddedSegment], unclosed: list[EmbeddedSegment]) -> bool:
+        """Whether the closed segments only lengthen the last turn, and more speech follows."""
+        last_speakers = self.roster.clustering.responsibilities[-len(closed) - 1 :]
+        return bool(unclosed and last_speakers.size and (last_speakers > 0.5).all(axis=0).any())
+
     def _update_turns(self, running: bool) -> list[Event]:
+        self._unsaid = 0.0
         clustering, cut = self.roster.clustering, 0
         if len(clustering) > REVISABLE:
             cut = self.turns.turn_start(RETIRED_AT_ONCE) or RETIRED_AT_ONCE

@@ -12,7 +12,7 @@ from online_indexer.roster.roster import SpeakerCluster
 from online_indexer.runtime.clock import to_frames, to_seconds
 from online_indexer.runtime.state import StateDict, StateReader, require
 
-GROWTH = 1.0  # seconds by which a running turn grows before it is said again
+GROWTH = 1.5  # seconds by which a running turn grows before it is said again
 SURPRISE = 0.2  # change of confidence that is worth saying again
 TEMPERING = 1 / 3  # the model is too sure of itself; this power calibrates it on real conversations
 
