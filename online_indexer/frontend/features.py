@@ -46,6 +46,10 @@ def _harmonic_sieves() -> np.ndarray:
 
 _TAPER = np.hanning(WINDOW + 2)[1:-1].astype(np.float32) * FFT_SIZE**0.5  # which undoes the FFT's norm
 _FILTERS, _SIEVES = _mel_filters(), _harmonic_sieves()
+_FILTER_GROUPS = [  # each filter covers few bins, so a group of filters needs only its own
+    (bins := slice(*np.flatnonzero(group.any(axis=1))[[0, -1]] + [0, 1]), group[bins].copy())
+    for group in np.split(_FILTERS, 4, axis=1)
+]
 COSINES = np.cos(np.outer(np.arange(BANDS) + 0.5, np.arange(FINE)) * np.pi / BANDS)  # the orthonormal DCT
 COSINES = (COSINES / np.linalg.norm(COSINES, axis=0)).astype(np.float32)
 
@@ -58,10 +62,14 @@ def _power(windows: np.ndarray) -> np.ndarray:
     return squares[:, ::2] + squares[:, 1::2]
 
 
+def _mel(power: np.ndarray) -> np.ndarray:
+    return np.concatenate([product(power[:, bins], filters) for bins, filters in _FILTER_GROUPS], axis=1)
+
+
 def mel_power(samples: np.ndarray) -> np.ndarray:
     """The mel spectrum of a whole clip, as the stream would measure it; (len(samples) // FRAME, BANDS)."""
     padded = np.pad(samples.astype(np.float32, copy=False), (WINDOW - FRAME) // 2)
-    return _power(np.lib.stride_tricks.sliding_window_view(padded, WINDOW)[::FRAME]) @ _FILTERS
+    return _mel(_power(np.lib.stride_tricks.sliding_window_view(padded, WINDOW)[::FRAME]))
 
 
 def log_mel(bands: np.ndarray) -> np.ndarray:
@@ -72,7 +80,7 @@ def log_mel(bands: np.ndarray) -> np.ndarray:
 def _measure(windows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Of (frames, WINDOW) samples: cepstra, log pitch and harmonicity, side by side; and the log mel spectrum."""
     power = _power(windows)
-    bands = log_mel(product(power, _FILTERS))
+    bands = log_mel(_mel(power))
     peaks = np.sqrt(np.sqrt(power[:, : len(_SIEVES)]))
     fit = product(peaks, _SIEVES)
     rows = np.empty((len(windows), FINE + 2), np.float32)

@@ -77,26 +77,27 @@ class Tdnn:
         return [matrix.T for matrix in self._matrices]
 
     def start(self) -> list[np.ndarray]:
-        """The zeros that pad each layer's input at the start of a stream."""
+        """The zeros that pad each layer's input at the start of a stream; (inputs, steps)."""
         return [
-            np.zeros(((layer.reach - layer.stride) // (1 if self.causal else 2), len(w) // layer.kernel), np.float32)
+            np.zeros((len(w) // layer.kernel, (layer.reach - layer.stride) // (1 if self.causal else 2)), np.float32)
             for layer, w in zip(self.layers, self.weights, strict=True)
         ]
 
     def push(self, rows: np.ndarray, waiting: list[np.ndarray]) -> np.ndarray:
         """The outputs that more rows complete; (steps, width). `waiting` holds each layer's unused input."""
-        for depth, (width, kernel, stride, dilation, residual) in enumerate(self.layers):
-            patches = rows
+        columns = rows.T  # with few steps, BLAS is twice as fast this way round
+        for depth, (_, kernel, stride, dilation, residual) in enumerate(self.layers):
+            patches = columns
             if kernel > 1:
-                rows = np.concatenate([waiting[depth], rows])
-                used = max((len(rows) - (kernel - 1) * dilation - 1) // stride + 1, 0) * stride
-                waiting[depth] = rows[used:]
-                taps = [rows[start : start + used : stride] for start in range(0, kernel * dilation, dilation)]
-                patches = np.concatenate(taps, axis=1)
-            outputs = product(self._matrices[depth], patches.T)  # with few rows, BLAS is fastest this way round
-            rows = np.add(outputs.T, self.biases[depth], out=np.empty((len(patches), width), np.float32))
+                columns = np.concatenate([waiting[depth], columns], axis=1)
+                used = max((columns.shape[1] - (kernel - 1) * dilation - 1) // stride + 1, 0) * stride
+                waiting[depth] = columns[:, used:]
+                taps = [columns[:, start : start + used : stride] for start in range(0, kernel * dilation, dilation)]
+                patches = np.concatenate(taps)
+            columns = product(self._matrices[depth], patches)
+            columns += self.biases[depth][:, None]
             if depth < len(self.layers) - 1:
-                np.maximum(rows, 0, out=rows)
+                np.maximum(columns, 0, out=columns)
             if residual:
-                rows += taps[-1 if self.causal else kernel // 2]
-        return rows
+                columns += taps[-1 if self.causal else kernel // 2]
+        return columns.T
