@@ -18,7 +18,7 @@ from benchmarks.scenes import read_voices, scenes
 from online_indexer.evaluation.rttm import Span
 from online_indexer.runtime.clock import RATE
 
-SCENES = 80
+SCENES = 100
 EXCERPT_SECONDS, MOST_EXCERPTS = 90, 4
 CORPORA = ("ami", "voxconverse", "spokenwoz", "ntu")  # the other recordings of the field set make one more
 
@@ -56,6 +56,8 @@ def main(field: Path, voices: Path, folder: Path) -> None:
         corpus = next((name for name in CORPORA if whole.name.startswith(name)), "english")
         for recording in (whole, *excerpts(whole)):
             write(recording, folder / corpus)
+    for clip in recordings("clips"):
+        write(clip, folder / "ami")
     for scene in scenes(read_voices(voices), SCENES):
         write(scene, folder / "simulated")
 

@@ -17,12 +17,14 @@ from online_indexer.events import Event, Label
 from online_indexer.pipeline.pipeline import Pipeline
 from online_indexer.roster.decisions import LabelStatistics, PairStatistics
 from online_indexer.roster.observation import Observation
+from online_indexer.roster.roster import LEAST_SECONDS
 from online_indexer.roster.tracker import SpeakerTracker
 from online_indexer.roster.tuning import Tuning
 from online_indexer.runtime.clock import FRAME_RATE, to_frames
 from online_indexer.runtime.settings import Settings
 
 EAGERNESS = 1.5  # log-odds by which splits are made easier while examples are gathered, so that wrong ones are seen too
+DUPLICATE_WORTH = 0.3  # of a second label for a person, who is at least not taken for someone else
 MOST_EXAMPLES = 2000  # of pairs, from one recording
 
 
@@ -83,9 +85,9 @@ class CachedRecording:
         found = [Examples(np.empty((0, len(PairStatistics._fields))), np.empty(0), np.empty(0))]
 
         def note(members: np.ndarray, pairs: np.ndarray, inputs: np.ndarray) -> None:
-            first, second = (members.T @ spoken[clustering.first_id :][: len(members)])[pairs]
-            gains, shorter = _merging_gains(first, second), np.minimum(first.sum(axis=1), second.sum(axis=1))
-            stakes = np.minimum(np.abs(gains) / (shorter + 0.3), 1) * np.minimum(shorter, 30) ** 0.3
+            rows = spoken[clustering.first_id :][: len(members)]
+            gains, shorter = _merging_gains(members[:, pairs].transpose(1, 0, 2), clustering.responsibilities, rows)
+            stakes = np.minimum(np.abs(gains) / (shorter + 0.3), 1) * (shorter > LEAST_SECONDS)
             found.append(Examples(inputs, gains > 0, stakes))
 
         clustering.on_comparison = note if len(self._reference) else None
@@ -133,11 +135,22 @@ class CachedRecording:
         return float(np.maximum(self._reference.sum(axis=0), hypothesis.sum(axis=0)).sum() - right)
 
 
-def _merging_gains(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    """The seconds that come right by merging two clusters, which hold these seconds of each person: (pairs, people)."""
-    apart = first[:, :, None] + second[:, None, :]
-    apart[:, *np.diag_indices(first.shape[1])] = np.maximum(first, second)  # only one of two labels can be a person's
-    return (first + second).max(axis=1) - apart.max(axis=(1, 2))
+def _merging_gains(pairs: np.ndarray, speakers: np.ndarray, spoken: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The seconds that come right by merging each pair of clusters, and the seconds of its shorter one.
+
+    `pairs` is (2, rows, pairs) and `speakers` is (rows, speakers), both in shares of each row. `spoken` is the truth,
+    in seconds: (rows, people). A cluster is right only for a person who has no better one, so a mixture of people who
+    have labels already is better merged, even though only a part of it is its partner's.
+    """
+    both = pairs.transpose(0, 2, 1) @ spoken
+    shorter, longer = np.where((both[0].sum(axis=1) < both[1].sum(axis=1))[:, None], both, both[::-1])
+    others = np.einsum("rk,rc,rp->ckp", speakers, 1 - pairs.sum(axis=0), spoken, optimize=True)
+    clusters = np.concatenate([longer[:, None], others], axis=1)
+    best_elsewhere = (clusters * (clusters == clusters.max(axis=2, keepdims=True))).max(axis=1)
+    apart = (shorter * np.where(shorter > best_elsewhere, 1, DUPLICATE_WORTH)).copy()
+    partner = np.arange(len(longer)), longer.argmax(axis=1)
+    apart[partner] = 0
+    return shorter[partner] - apart.max(axis=1), shorter.sum(axis=1)
 
 
 def outcomes(recording: CachedRecording, tunings: Sequence[Tuning]) -> np.ndarray:

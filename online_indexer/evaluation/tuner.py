@@ -22,7 +22,8 @@ from online_indexer.roster.tuning import RANGES, Tuning
 from online_indexer.runtime.errors import IndexerError
 
 SPREAD = 0.07  # of a trial about the start, and the longest step, as a share of each parameter's range
-CLEAR = 4.0  # standard errors, from which a slope gets the longest step
+CLEAR = 3.0  # standard errors, from which a slope gets the longest step
+OUTLIER = 3.0  # times the median rise of the loss, beyond which one counts no more, as it is mostly chance
 FOLDS = 5  # where the recordings are not sorted into corpora
 COUNT_POINTS, WORST_COUNT = 2.0, 2  # points of DER that a speaker too many or too few costs, up to so many speakers
 
@@ -87,9 +88,10 @@ def tune_cached(
         for name, own in zip(corpora, changes, strict=True)
     )
     forward, backward = np.split(_losses(np.array(for_each(outcomes, tunings, "Trying"))), 2, axis=1)
-    chosen = {
-        name: _moved(fitted[name], _step(changes, own[:, None] * (forward - backward))) for name, own in without.items()
-    }
+    rises = forward - backward
+    limit = OUTLIER * np.median(np.abs(rises))
+    rises = rises.clip(-limit, limit)
+    chosen = {name: _moved(fitted[name], _step(changes, own[:, None] * rises)) for name, own in without.items()}
 
     checked = np.array(for_each(outcomes, ([start, chosen[name]] for name in corpora), "Cross-validating"))
     before, left_out = ({name: checked[own, side].sum(axis=0) for name, own in of_corpus.items()} for side in (0, 1))

@@ -1,6 +1,7 @@
 """The last seconds of audio, of its features and of what the networks make of them, addressed by frame."""
 
 from typing import Literal
+
 import numpy as np
 
 from online_indexer.frontend.features import COLUMNS, FeatureStream
@@ -23,7 +24,12 @@ class FrameBuffer:
     for good LATE steps afterwards. The speaker network is the dearest stage, so `embeds` says what it must hear.
     """
 
-    def __init__(self, networks: Networks, keep_samples: bool = True, embeds: Literal["everything", "speech", "nothing"] = "everything") -> None:
+    def __init__(
+        self,
+        networks: Networks,
+        keep_samples: bool = True,
+        embeds: Literal["everything", "speech", "nothing"] = "everything",
+    ) -> None:
         self.heard = 0  # samples
         self.analysed = 0  # frames that have features
         self.embedded = 0  # the step after the last one that has an embedding

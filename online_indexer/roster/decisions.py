@@ -12,27 +12,47 @@ class PairStatistics(NamedTuple):
     """Of pairs of clusters, as arrays. Distances are squared, and between mean embeddings of the speaker network."""
 
     bias: np.ndarray  # always 1
+
+    # How far apart they are:
     log_distance: np.ndarray
     cosine: np.ndarray
     excess: np.ndarray  # of the distance over what noise explains
-    log_noise: np.ndarray  # which falls as the clusters grow
-    excess_by_noise: np.ndarray  # the product of those two, as an excess means more between long clusters
     second_view_cosine: np.ndarray
     second_view_excess: np.ndarray
-    log_scatter: np.ndarray  # of neighbouring segments in this recording
-    log_speech: np.ndarray  # the seconds of the whole recording so far
+    pitch_gap: np.ndarray
+
+    # How much is known of them:
+    log_noise: np.ndarray  # which falls as the clusters grow
+    brevity: np.ndarray  # about 1 over the shorter one's seconds
+
+    # How they compare with the rest of the recording:
+    log_scatter: np.ndarray  # of neighbouring segments
+    log_speech: np.ndarray  # the seconds so far
     has_others: np.ndarray  # near 1 if other speakers have been heard
     log_distance_to_others: np.ndarray
     same_side: np.ndarray  # the cosine of the two second views, as seen from the mean of all speech
+
+    # How they take turns:
     unbroken_alternation: np.ndarray  # how often they alternate with no pause, for each segment of the shorter one
-    log_alternations: np.ndarray
+    apartness: np.ndarray  # 1 if they never alternate, and less the more often they do
     change_strength: np.ndarray  # the segmenter's, on average where they alternate
-    pitch: np.ndarray  # of the shorter one; high voices vary more
-    harmonicity: np.ndarray  # of the shorter one
-    harmonicity_lead: np.ndarray  # of the shorter one over the longer, which is low for mumbling and noise
+
+    # Whether the shorter one is mumbling, noise, or a voice in other conditions:
+    coherence: np.ndarray  # the length of its mean, which is low for a mixture of sounds
+    second_view_coherence: np.ndarray
+    harmonicity: np.ndarray
+    harmonicity_lead: np.ndarray  # over the longer one
     clarity_gap: np.ndarray
     modulation_gap: np.ndarray
     log_spectral_gap: np.ndarray
+
+    # Products of those, as some say more or less depending on others:
+    excess_by_noise: np.ndarray
+    excess_by_noise_by_coherence: np.ndarray
+    excess_by_noise_by_clarity_gap: np.ndarray
+    second_view_excess_by_distance_to_others: np.ndarray
+    same_side_by_brevity: np.ndarray
+    same_side_by_apartness: np.ndarray
 
 
 class LabelStatistics(NamedTuple):
