@@ -60,7 +60,7 @@ class Engine:
         return self._tuning
 
     def frame_buffer(self) -> FrameBuffer:
-        """A new one, for one signal. The ONNX models need its samples, and find speech where the small network does not."""
+        """A new one, for one signal. The ONNX models need its samples, and find speech of their own."""
         if self._segmentation:
             return FrameBuffer(self.networks, keep_samples=True, embeds="everything")
         return FrameBuffer(self.networks, keep_samples=False, embeds="nothing" if self.classic else "speech")

@@ -104,7 +104,7 @@ class CachedRecording:
         names, live = self._speaking(labels := self._labels(tracker))
         people, rows = linear_sum_assignment(self._reference.astype(np.float32) @ live.T, maximize=True)
         own = {names[row]: self._reference[person] for person, row in zip(people, rows, strict=True)}
-        anybody, nobody = self._reference.any(axis=0), np.zeros_like(self._scored)
+        anybody, nobody = self._reference.sum(axis=0) > 0, np.zeros_like(self._scored)
         frames = [slice(to_frames(label.start), to_frames(label.end)) for label in labels]
         spoken = np.array([anybody[part].sum() for part in frames])
         right = np.array(
@@ -125,7 +125,7 @@ class CachedRecording:
         for span in speech:
             speaking[rows[span.speaker], to_frames(span.start) : to_frames(span.end)] = True
         speaking &= self._scored
-        heard = speaking.any(axis=1)
+        heard = speaking.sum(axis=1) > 0
         return [speaker for speaker, row in rows.items() if heard[row]], speaking[heard]
 
     def _error(self, hypothesis: np.ndarray) -> float:

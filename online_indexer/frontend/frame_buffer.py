@@ -59,7 +59,7 @@ class FrameBuffer:
     @property
     def embedding_power(self) -> float:
         """The mean squared length of the embeddings that it holds."""
-        return float(self._powers.sum()) / max(np.count_nonzero(self._powers), 1)
+        return float(self._powers.sum()) / max(int(np.count_nonzero(self._powers)), 1)
 
     def record(self, samples: np.ndarray) -> None:
         """Take at most half of the ring's length."""

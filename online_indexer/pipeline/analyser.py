@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from online_indexer.embedding.segment_embedder import SegmentEmbedder
+from online_indexer.pipeline.segment_embedder import SegmentEmbedder
 from online_indexer.engine import Engine
 from online_indexer.frontend.frame_buffer import RUN_OUT
 from online_indexer.frontend.routing import Signal

@@ -130,7 +130,7 @@ class Clustering:
         ends, log_odds, pauses, _ = self.transitions
         pairs = ends[:, (ends[1] >= self._paired) & (pauses == 0) & (log_odds > 0) & self.weights[ends].all(axis=0)]
         self._paired = len(self)
-        if pairs.size and self.plda.observe(*self.statistics[pairs, EMBEDDING], self.seconds[pairs]):
+        if pairs.size and self.plda.observe(self.statistics[pairs, EMBEDDING], self.seconds[pairs]):
             self.points, self._voices = self.plda.whitened(self.statistics[:, EMBEDDING]), None
 
     def transitions_to(self, segments: Sequence[EmbeddedSegment]) -> Transitions:

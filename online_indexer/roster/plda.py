@@ -30,8 +30,9 @@ class Plda:
         self._waiting = np.empty((0, sum(views)), np.float32)
         self._fit()
 
-    def observe(self, earlier: np.ndarray, later: np.ndarray, seconds: np.ndarray) -> bool:
-        """Learn from pairs of embeddings in one breath; `seconds` is (2, pairs). True if the whitening has changed."""
+    def observe(self, embeddings: np.ndarray, seconds: np.ndarray) -> bool:
+        """Learn from (2, pairs) of segments in one breath. True if the whitening has changed."""
+        earlier, later = embeddings
         differences = (earlier - later) / np.sqrt(self.noise(seconds).sum(axis=0))[:, None]
         differences[(earlier[:, -1] == 0) | (later[:, -1] == 0), self.views[0] :] = 0
         first_view = differences[:, : self.views[0]]
@@ -40,7 +41,7 @@ class Plda:
         if len(self._waiting) < min(2 + REFIT_GROWTH * self._pairs[0], MOST_WAITING):
             return False
         self._scatter += product(self._waiting.T, self._waiting)
-        self._pairs += len(self._waiting), np.count_nonzero(self._waiting[:, -1])
+        self._pairs += np.count_nonzero(self._waiting[:, [0, -1]], axis=0)
         self._waiting = self._waiting[:0]
         self._fit()
         return True

@@ -21,6 +21,10 @@ def _between(low: float, high: float) -> Any:
     return field(metadata={"range": (low, high)})
 
 
+def _weighing(inputs: tuple[str, ...]) -> Any:
+    return field(metadata={"inputs": inputs})
+
+
 @dataclass(frozen=True)
 class Tuning:
     # The recording's own within-speaker covariance:
@@ -60,8 +64,8 @@ class Tuning:
     bridge_seconds: float = _between(0.2, 2)  # of silence that a turn runs on through
 
     # The learnt decisions, with a weight for each field of the class:
-    merge_weights: tuple[float, ...] = field(metadata={"inputs": PairStatistics._fields})
-    confidence_weights: tuple[float, ...] = field(metadata={"inputs": LabelStatistics._fields})
+    merge_weights: tuple[float, ...] = _weighing(PairStatistics._fields)
+    confidence_weights: tuple[float, ...] = _weighing(LabelStatistics._fields)
 
 
 RANGES: dict[str, tuple[float, float]] = {
