@@ -1,4 +1,4 @@
-"""Separate sides against their mix: calls, microphones that bleed into each other, and sides with several people.
+"""Separate channels: calls, microphones that bleed into each other, and channels with several people.
 
 python -m benchmarks.channels [--engine NAME] [--scenes WORD] [FILE...]; each FILE has its .rttm beside it.
 """
@@ -17,6 +17,7 @@ from online_indexer import Engine, Indexer, diarize
 from online_indexer.evaluation.rttm import Span
 from online_indexer.evaluation.score import score, score_events
 from online_indexer.runtime.clock import FRAME, RATE
+from online_indexer.runtime.settings import CHANNEL_MODES
 from online_indexer.segmentation.vad import runs
 from online_indexer.training.acoustics import Surroundings, decibels
 from online_indexer.training.corpus import read_talker, speaker_folders
@@ -95,12 +96,11 @@ def overlapped(speech: Sequence) -> np.ndarray:
     return voices > 1
 
 
-def row(scene: Scene, engine: Engine, mix: bool) -> list:
+def row(scene: Scene, engine: Engine, mode: str) -> list:
     name, samples, rate, reference = scene
-    samples = samples.sum(axis=1) if mix else samples
-    indexer = Indexer(rate, engine)
+    indexer = Indexer(rate, engine, channel_mode=mode)
     result = score_events(indexer.push(samples) + indexer.finish(), reference)
-    turns = diarize(samples, engine, sample_rate=rate).turns
+    turns = diarize(samples, engine, sample_rate=rate, channel_mode=mode).turns
     errors, overlap = [result.live, result.final, score(reference, turns)], overlapped(reference)
     return [
         name,
@@ -117,12 +117,12 @@ def main() -> None:
     parser.add_argument("--engine", default="gmm")
     parser.add_argument("--scenes", default="", help="only the built-in scenes with this in their name")
     parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--mix", action="store_true", help="add the channels up first")
+    parser.add_argument("--mode", default="auto", choices=CHANNEL_MODES)
     options = parser.parse_args()
     engine = load_engine(options.engine)
     table(
         ["Scene", "DER %: live / final / diarize", "Confusion %", "Overlap found", "Speakers: final / diarize"],
-        (row(scene, engine, options.mix) for scene in scenes(options.files, options.scenes, options.seed)),
+        (row(scene, engine, options.mode) for scene in scenes(options.files, options.scenes, options.seed)),
     )
 
 

@@ -45,7 +45,11 @@ def assert_a_speaker_per_side(spans):
 
 def sides_in(samples):
     separator = Separator(RATE, samples.shape[1])
-    return {side for hop in np.split(samples, 4 * SECONDS) for side in separator.split(hop, hop.mean(axis=1))}
+    return {
+        side
+        for hop in np.split(samples, 4 * SECONDS)
+        for side in separator.split(separator.measure(hop, hop.mean(axis=1)))
+    }
 
 
 @pytest.mark.parametrize("engine", ENGINES)

@@ -62,7 +62,7 @@ class FrameBuffer:
         return float(self._powers.sum()) / max(int(np.count_nonzero(self._powers)), 1)
 
     def record(self, samples: np.ndarray) -> None:
-        """Take at most half of the ring's length."""
+        """Take at most ten seconds."""
         if len(self._samples):
             _write(self._samples, self.heard, samples)
         self.heard += len(samples)

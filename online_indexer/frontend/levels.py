@@ -1,5 +1,7 @@
 """How loud each channel is in the band of speech, and by how much it tends to lead each other one."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from online_indexer.runtime.state import StateDict, StateReader
@@ -18,30 +20,31 @@ HISTORY = 120  # of which a channel's quietest is its floor
 HOLD, FALL = 8, 16  # for which an envelope waits for a line's echo, and then falls as a room's does
 _DECAY_DB = 2.5 * np.maximum(np.arange(HOLD + FALL) - HOLD, 0)[::-1]
 
+DECIBELS = np.arange(-MOST_DB, MOST_DB + 1)  # the bins of a histogram of leads
+
+
+class Frames(NamedTuple):
+    """The whole frames of a hop. Each array begins with (frames, channels)."""
+
+    spectra: np.ndarray  # magnitudes
+    levels: np.ndarray  # dB
+    envelopes: np.ndarray  # dB
+    sounding: np.ndarray
+
 
 class Levels:
-    """The last seconds of levels in dB, and for each two channels a histogram of the first one's lead in dB."""
+    """The last seconds of levels, and for each two channels histograms of the first one's lead: seconds by DECIBELS."""
 
     def __init__(self, sample_rate: int, channels: int) -> None:
         self.frame = int(FRAME_SECONDS * sample_rate)  # samples
         self.levels = np.empty((0, channels))  # (frames, channels)
         self.sounding = np.empty((0, channels), bool)
+        self.while_leading = np.zeros((channels, channels, len(DECIBELS)), np.float32)
+        self.while_loud = np.zeros_like(self.while_leading)  # also where another channel is louder
         self._peak = SILENT_DB
-        self._seconds = np.zeros((channels, channels, MOST_DB - CENTRE_DB + 1), np.float32)
 
-    @property
-    def seconds(self) -> np.ndarray:
-        """For how long each channel has lately led each other one; (channels, channels)."""
-        return self._seconds.sum(axis=2)
-
-    @property
-    def leads(self) -> np.ndarray:
-        """The median lead of each channel over each other one, while it leads; (channels, channels)."""
-        sums = self._seconds.cumsum(axis=2)
-        return CENTRE_DB + (sums < sums[..., -1:] / 2).sum(axis=2)
-
-    def measure(self, hop: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Take (samples, channels). Of its whole frames: magnitudes (frames, channels, bins), and the envelopes."""
+    def measure(self, hop: np.ndarray) -> Frames:
+        """Take (samples, channels), with a frame at least."""
         frames = hop[len(hop) % self.frame :].reshape(-1, self.frame, hop.shape[1]).transpose(0, 2, 1)
         low, high = (round(hertz * FRAME_SECONDS) for hertz in BAND_HZ)
         spectra = np.abs(np.fft.rfft(frames * np.hanning(self.frame).astype(np.float32))[..., low:high]) / self.frame
@@ -53,21 +56,40 @@ class Levels:
         envelopes = (self.levels[past.clip(0)] - _DECAY_DB[:, None]).max(axis=1)
         self._peak = max(self._peak - PEAK_DECAY_DB * len(levels), float(levels.max()))
         self._count(sounding & (levels > self._peak - RANGE_DB) & (levels > envelopes - RISE_DB), envelopes)
-        return spectra, envelopes
+        return Frames(spectra, levels, envelopes, sounding)
 
     def state_dict(self) -> StateDict:
-        return {"levels": self.levels, "sounding": self.sounding, "peak": self._peak, "leads": self._seconds}
+        return {
+            "levels": self.levels,
+            "sounding": self.sounding,
+            "peak": self._peak,
+            "while_leading": self.while_leading,
+            "while_loud": self.while_loud,
+        }
 
     def load_state_dict(self, state: StateReader) -> None:
-        self.levels = state.rows("levels", self.levels, HISTORY)
+        self.levels, self._peak = state.rows("levels", self.levels, HISTORY), state.number("peak")
         self.sounding = state.array("sounding", bool, *self.levels.shape)
-        self._peak, self._seconds = state.number("peak"), state.like("leads", self._seconds)
+        self.while_leading = state.like("while_leading", self.while_leading)
+        self.while_loud = state.like("while_loud", self.while_loud)
 
     def _count(self, loud: np.ndarray, envelopes: np.ndarray) -> None:
-        loud &= envelopes > np.where(loud, envelopes, SILENT_DB).max(axis=1, keepdims=True) - NEAR_DB
+        if not loud.any():
+            return
+        nearest = loud & (envelopes > np.where(loud, envelopes, SILENT_DB).max(axis=1, keepdims=True) - NEAR_DB)
         leads = envelopes[:, :, None] - envelopes[:, None]
-        leading = loud[:, :, None] & (leads >= CENTRE_DB)
-        _, leader, other = leading.nonzero()
-        self._seconds *= np.exp(-leading.sum(axis=0) * FRAME_SECONDS / MEMORY_SECONDS)[..., None]
-        bins = np.minimum(leads[leading], MOST_DB).astype(int) - CENTRE_DB
-        np.add.at(self._seconds, (leader, other, bins), FRAME_SECONDS)
+        bins = (leads.clip(-MOST_DB, MOST_DB) + MOST_DB).astype(int)
+        _add(self.while_leading, nearest[:, :, None] & (leads >= CENTRE_DB), bins)
+        _add(self.while_loud, np.broadcast_to(loud[:, :, None], bins.shape), bins)
+
+
+def _add(histograms: np.ndarray, counted: np.ndarray, bins: np.ndarray) -> None:
+    """Add the counted of (frames, channels, channels), and let as much of the past fade."""
+    histograms *= np.exp(-counted.sum(axis=0) * FRAME_SECONDS / MEMORY_SECONDS)[..., None]
+    np.add.at(histograms, (*counted.nonzero()[1:], bins[counted]), FRAME_SECONDS)
+
+
+def quantiles(histograms: np.ndarray, share: float) -> np.ndarray:
+    """The lead in dB below which each histogram has this share of its seconds."""
+    sums = histograms.cumsum(axis=-1)
+    return DECIBELS[0] + (sums < share * sums[..., -1:]).sum(axis=-1)

@@ -1,149 +1,155 @@
-"""Finding the channels that are separate sides, as of a call, and gating out what one side hears of another."""
+"""Finding the channels that are separate sources, as of a call, and giving each its own signal."""
+
+from typing import NamedTuple
 
 import numpy as np
 
-from online_indexer.frontend.levels import CENTRE_DB, FRAME_SECONDS, MOST_DB, Levels
+from online_indexer.frontend.coupling import PROOF_SECONDS, Coupling, coupling
+from online_indexer.frontend.gating import ATTACK, Gates
+from online_indexer.frontend.levels import FRAME_SECONDS, MOST_DB, Frames, Levels
+from online_indexer.runtime.settings import MAX_CHANNELS
 from online_indexer.runtime.state import StateDict, StateReader, require
 
-MAX_SIDES = 8
-PROOF_SECONDS = 0.19  # for which each of two channels must have led the other: a syllable
-LEAST_DB, APART_DB = 5, 18  # of each one's lead, and of the sum of the two, which their gains do not change
-SLACK_DB = 1  # by which a side's leads may each fall short of that, and it stays a side
-MARGIN_DB = 6.0  # over the bleed that is expected, from which a sound is a side's own
-ALIKE = 0.9  # the cosine of two magnitude spectra from which they are of one sound
-LEAD_IN_SECONDS = 1.0  # before it is proved, in which a side may have begun to speak
+MAX_FOUND = 8  # separate channels, unless they are declared
+LEAST_DB, APART_DB = 5, 18  # of each of two channels' leads, and of their sum, which the gains do not change
+SLACK_DB = 1  # by which a channel's leads may each fall short of that, and it stays separate
+LEAD_IN_SECONDS = 1.0  # before it is proved separate, in which a channel may have begun to speak
+LINGER_SECONDS = 2.0  # for which the path between the channels runs on after its last sound
 
-# In frames:
-ATTACK, HANGOVER = 3, 6  # before and after a side's own sound, for which its gate is open
+BETWEEN = MAX_CHANNELS + 1  # the number of the path, and of the channel, for sound that is no one channel's
+DECLARED_DB = 100.0  # the isolation of channels that are declared separate
+
+
+class Measured(NamedTuple):
+    samples: np.ndarray  # (samples, channels)
+    mix: np.ndarray | None  # None if the channels are declared separate
+    frames: Frames | None  # None if the hop is shorter than a frame
 
 
 class Separator:
-    """Two channels are separate sides if each is far louder than the other at times. Sides keep their numbers.
+    """Two channels are separate if each is far louder than the other at times, or one is a loudspeaker's feed.
 
-    Side 0 is the mix while there is no other. It then goes on as the channel that had led until then, so that what
-    was said before the sides were known stays with its side. It also takes any sound that is no one side's.
+    Each separate channel has a path, which keeps its number. Path 0 is the mix while there is no other. It then goes
+    on as the channel that had led until then, so that what was said before stays with its channel.
     """
 
     def __init__(self, sample_rate: int, channels: int, declared: bool = False) -> None:
-        """If the channels are `declared` separate, each is a side from the start, and stays one."""
+        """If the channels are `declared` separate, each has a path from the start, and keeps it."""
         self.channels = channels
-        self._rate, self._levels = sample_rate, Levels(sample_rate, channels)
-        self._declared = declared
-        self._known = list(range(channels if declared else 0))  # the channel of each side that there has been
-        self._sides = list(range(channels if declared else 1))  # those that there are
+        self.isolation_db = DECLARED_DB if declared else 0.0  # the mean lead of the two that hear most of each other
+        self._rate, self._declared = sample_rate, declared
+        self._levels, self._gates = Levels(sample_rate, channels), Gates(channels)
+        self._known = list(range(channels if declared else 0))  # the channel of each path that there has been
+        self._paths = list(range(channels if declared else 1))  # those that there are
         self._recent = np.empty(0, np.float32)  # of the mix
-        self._open = np.ones(channels, bool)
-        self._own = np.zeros(channels, bool)  # in the last frame
-        self._since = np.zeros(channels, int)  # frames since a side's own sound
+        self._between_left = 0.0  # seconds
 
-    def split(self, hop: np.ndarray, mix: np.ndarray | None) -> dict[int, np.ndarray]:
-        """Each side's samples up to the end of a (samples, channels) hop. A new side's may begin before the hop."""
-        before, gates = self._sides, np.tile(self._open[self._sides], (2, 1))
-        if len(hop) >= self._levels.frame:
-            spectra, envelopes = self._levels.measure(hop)
-            leads = self._levels.leads
-            if self._declared:  # until a channel has been heard alone, nothing is known to bleed from it
-                leads = np.where(self._levels.seconds < PROOF_SECONDS, MOST_DB, leads)
-            else:
-                self._sides = self._separate_sides(leads)
-            if len(self._sides) > 1:
-                gates = self._gates(self._own_frames(spectra, envelopes, leads))
+    def measure(self, hop: np.ndarray, mix: np.ndarray | None) -> Measured:
+        """Learn from a hop. `split` may follow at once, or after later hops, and then knows what those have shown."""
+        return Measured(hop, mix, self._levels.measure(hop) if len(hop) >= self._levels.frame else None)
+
+    def split(self, measured: Measured, lead_in: bool = True) -> dict[int, np.ndarray]:
+        """Each path's samples up to the end of the hop. With `lead_in`, a new path's may begin before the hop."""
+        (hop, mix, frames), before, coupled = measured, self._paths, coupling(self._levels, self._declared)
+        if self._declared:  # until a channel has been heard alone, nothing is known to bleed from it
+            coupled = coupled._replace(leads=np.where(coupled.proved, coupled.leads, MOST_DB))
+        elif frames:
+            self._paths = self._separate_paths(coupled)
         signals = {} if mix is None else {0: mix}
-        if len(self._sides) > 1:
-            places = np.linspace(0, len(gates) - 1, len(hop))
-            for side, gate in zip(self._sides, gates.T, strict=True):
-                own = hop[:, self._known[side]]
-                signals[side] = (own - own.mean()) * np.interp(places, np.arange(len(gate)), gate).astype(np.float32)
-                if side not in before:
-                    signals[side] = np.concatenate([self._lead_in(side, len(hop)), signals[side]])
-            if mix is not None and len(hop) >= self._levels.frame and self._stray(envelopes):
+        if len(self._paths) > 1:
+            signals = self._gated(hop, frames, coupled)
+            for path in set(self._paths) - set(before) if lead_in else ():
+                signals[path] = np.concatenate([self._lead_in(path, len(hop)), signals[path]])
+            if mix is not None and frames and self._stray(frames):
                 signals[0] = mix
         if mix is not None:
             self._recent = np.concatenate([self._recent, mix])[-round(LEAD_IN_SECONDS * self._rate) :]
         return signals
 
-    def channel_of(self, side: int) -> int | None:
+    def channel_of(self, path: int) -> int | None:
         """Counted from 1; None while the channels are mixed."""
-        return self._known[side] + 1 if len(self._sides) > 1 else None
-
-    def state_dict(self) -> StateDict:
-        return {
-            "channels": self.channels,
-            "levels": self._levels.state_dict(),
-            "known": np.array(self._known, np.int64),
-            "separate": np.array(self._sides, np.int64),
-            "recent": self._recent,
-            "open": self._open,
-            "own": self._own,
-            "since": self._since,
-        }
-
-    def load_state_dict(self, state: StateReader) -> None:
-        self._levels.load_state_dict(state.part("levels"))
-        self._known = state.array("known", np.int64, range(self.channels + 1)).tolist()
-        self._sides = state.array("separate", np.int64, range(1, self.channels + 1)).tolist()
-        require(all(0 <= channel < self.channels for channel in self._known))
-        require(all(0 <= side < max(len(self._known), 1) for side in self._sides))
-        self._recent = state.rows("recent", self._recent, round(LEAD_IN_SECONDS * self._rate))
-        self._open, self._own = state.like("open", self._open), state.like("own", self._own)
-        self._since = state.like("since", self._since)
+        if path == BETWEEN:
+            return BETWEEN
+        return self._known[path] + 1 if len(self._paths) > 1 else None
 
     def interrupt(self) -> None:
         """What follows is not continuous with what came before."""
         self._recent = self._recent[:0]
 
-    @property
-    def _heard(self) -> list[int]:
-        """The channels of the sides."""
-        return [self._known[side] for side in self._sides]
+    def state_dict(self) -> StateDict:
+        return {
+            "channels": self.channels,
+            "isolation_db": self.isolation_db,
+            "levels": self._levels.state_dict(),
+            "gates": self._gates.state_dict(),
+            "known": np.array(self._known, np.int64),
+            "paths": np.array(self._paths, np.int64),
+            "recent": self._recent,
+            "between_left": self._between_left,
+        }
 
-    def _separate_sides(self, leads: np.ndarray) -> list[int]:
-        seconds = self._levels.seconds
-        proved = np.minimum(seconds, seconds.T) >= PROOF_SECONDS
-        spare = np.minimum(np.minimum(leads, leads.T) - LEAST_DB, (leads + leads.T - APART_DB) / 2)
+    def load_state_dict(self, state: StateReader) -> None:
+        self.isolation_db, self._between_left = state.number("isolation_db"), state.number("between_left")
+        self._levels.load_state_dict(state.part("levels"))
+        self._gates.load_state_dict(state.part("gates"))
+        self._known = state.array("known", np.int64, range(self.channels + 1)).tolist()
+        self._paths = state.array("paths", np.int64, range(1, self.channels + 1)).tolist()
+        require(all(0 <= channel < self.channels for channel in self._known))
+        require(all(0 <= path < max(len(self._known), 1) for path in self._paths))
+        self._recent = state.rows("recent", self._recent, round(LEAD_IN_SECONDS * self._rate))
+
+    @property
+    def _separate(self) -> list[int]:
+        """The channels of the paths."""
+        return [self._known[path] for path in self._paths]
+
+    def _separate_paths(self, coupled: Coupling) -> list[int]:
+        leads, echo = coupled.leads, coupled.echoed | coupled.echoed.T
+        proved = coupled.proved & coupled.proved.T
+        spare = np.where(echo, 0, np.minimum(np.minimum(leads, leads.T) - LEAST_DB, (leads + leads.T - APART_DB) / 2))
         if not self._known:
             if not (pairs := proved & (spare >= 0)).any():
                 return [0]
+            seconds = self._levels.while_leading.sum(axis=2) + 1e-3
             self._known = [int((seconds * pairs).max(axis=1).argmax())]
-        heard, kept = self._heard, self._known[:1]
-        for channel in [*heard[1:], *np.argsort(-leads[:, kept[0]], kind="stable").tolist()]:
-            room = channel in self._known or len(self._known) < MAX_SIDES
-            if room and (proved[channel, kept] & (spare[channel, kept] >= -SLACK_DB * (channel in heard))).all():
+        before, kept = self._separate, self._known[:1]
+        for channel in [*before[1:], *np.argsort(-leads[:, kept[0]], kind="stable").tolist()]:
+            room = channel in self._known or len(self._known) < MAX_FOUND
+            if room and (proved[channel, kept] & (spare[channel, kept] >= -SLACK_DB * (channel in before))).all():
                 kept.append(channel)
                 self._known += [channel] * (channel not in self._known)
+        if len(kept) > 1:
+            isolations = np.where(echo, MOST_DB, (leads + leads.T) / 2)[kept][:, kept]
+            self.isolation_db = float(isolations[np.triu_indices(len(kept), 1)].min())
         return sorted(self._known.index(channel) for channel in kept)
 
-    def _own_frames(self, spectra: np.ndarray, envelopes: np.ndarray, leads: np.ndarray) -> np.ndarray:
-        """Where each side has a sound that no other side's explains; (frames, sides)."""
-        heard, count = self._heard, len(spectra)
-        levels, spectra, envelopes = self._levels.levels[-count:, heard], spectra[:, heard], envelopes[:, heard]
-        bleed = envelopes[:, :, None] + np.minimum(MARGIN_DB - leads[np.ix_(heard, heard)], 0)  # (frames, from, into)
-        units = spectra / (np.linalg.norm(spectra, axis=2, keepdims=True) + 1e-20)
-        order = np.sign(np.subtract.outer(self._sides, self._sides))  # a sound in the centre is the earlier side's
-        copied = (units @ units.transpose(0, 2, 1) > ALIKE) & (levels[:, :, None] - levels[:, None] > CENTRE_DB * order)
-        explained = ((levels[:, None] < bleed) | copied) & (order != 0)
-        return self._levels.sounding[-count:, heard] & ~explained.any(axis=1)
+    def _gated(self, hop: np.ndarray, frames: Frames | None, coupled: Coupling) -> dict[int, np.ndarray]:
+        channels = self._separate
+        if frames:
+            gates = self._gates.step(frames, coupled, channels, finds_between=True)
+        else:
+            gates = np.tile(self._gates.open[[*channels, -1]], (2, 1))
+        self._between_left = LINGER_SECONDS if gates[:, -1].any() else self._between_left - len(hop) / self._rate
+        sources = {path: hop[:, channel] for path, channel in zip(self._paths, channels, strict=True)}
+        if self._between_left > 0:
+            sources[BETWEEN] = hop[:, channels[int(np.square(hop[:, channels]).sum(axis=0).argmax())]]
+        signals = {}
+        for (path, samples), gate in zip(sources.items(), gates.T, strict=False):
+            gain = gate[0]
+            if (gate != gain).any():
+                gain = np.interp(np.linspace(0, len(gate) - 1, len(hop)), np.arange(len(gate)), gate).astype(np.float32)
+            signals[path] = (samples - samples.mean()) * gain
+        return signals
 
-    def _gates(self, own: np.ndarray) -> np.ndarray:
-        """Before the hop and after each frame. A gate opens for its side's sound, and shuts only for another's."""
-        sides = self._sides
-        lasting = own & np.concatenate([self._own[None, sides], own[:-1]])
-        gates, since = [self._open[sides]], self._since[sides]
-        for frame, now in enumerate(lasting):
-            since = np.where(lasting[frame : frame + ATTACK + 1].any(axis=0), 0, since + 1)
-            gates.append((since == 0) | gates[-1] & ((since <= HANGOVER) | ~now.any()))
-        self._open[sides], self._own[sides], self._since[sides] = gates[-1], own[-1], since
-        return np.array(gates)
+    def _stray(self, frames: Frames) -> bool:
+        """Whether a channel without a path has a sound that the separate ones hardly hear."""
+        far = frames.envelopes > frames.envelopes[:, self._separate].max(axis=1, keepdims=True) + APART_DB / 2
+        return bool((far & frames.sounding).sum(axis=0).max() * FRAME_SECONDS > PROOF_SECONDS / 2)
 
-    def _stray(self, envelopes: np.ndarray) -> bool:
-        """Whether a channel that is no side has a sound that the sides hardly hear."""
-        far = envelopes > envelopes[:, self._heard].max(axis=1, keepdims=True) + APART_DB / 2
-        return bool((far & self._levels.sounding[-len(far) :]).sum(axis=0).max() * FRAME_SECONDS > PROOF_SECONDS / 2)
-
-    def _lead_in(self, side: int, length: int) -> np.ndarray:
-        """The mix from where a new side took the floor, up to the hop of `length` samples."""
-        levels, sounding = self._levels.levels[:, self._heard], self._levels.sounding[:, self._heard]
-        loudest = np.where(sounding, levels, -np.inf).argmax(axis=1) == self._sides.index(side)
+    def _lead_in(self, path: int, length: int) -> np.ndarray:
+        """The mix from where a new path's channel took the floor, up to the hop of `length` samples."""
+        levels, sounding = self._levels.levels[:, self._separate], self._levels.sounding[:, self._separate]
+        loudest = np.where(sounding, levels, -np.inf).argmax(axis=1) == self._paths.index(path)
         votes = np.where(loudest, 1, -1) * sounding.any(axis=1) - 0.25  # a silence of any length is not worth crossing
         frames = int(votes[::-1].cumsum().argmax()) + 1 + ATTACK
         return self._recent[max(len(self._recent) + length - frames * self._levels.frame, 0) :]

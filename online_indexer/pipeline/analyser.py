@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from online_indexer.pipeline.segment_embedder import SegmentEmbedder
 from online_indexer.engine import Engine
 from online_indexer.frontend.frame_buffer import RUN_OUT
 from online_indexer.frontend.routing import Signal
+from online_indexer.frontend.separation import BETWEEN
 from online_indexer.frontend.tdnn import STEP
+from online_indexer.pipeline.segment_embedder import SegmentEmbedder
 from online_indexer.roster.observation import NO_CHANNEL, EmbeddedSegment, Observation
-from online_indexer.runtime.clock import FRAME, to_frames
-from online_indexer.runtime.settings import MAX_CHANNELS
+from online_indexer.runtime.clock import FRAME, RATE, to_frames
 from online_indexer.runtime.state import LARGEST_INTEGER, StateDict, StateReader
 from online_indexer.segmentation.segment import Segment
 
@@ -23,16 +23,22 @@ class SignalAnalyser:
         self.buffer, self.segmenter = engine.frame_buffer(), engine.segmenter()
         self.channel = NO_CHANNEL
         self._embedder, self._live = SegmentEmbedder(engine.voices), live
+        self._least_samples = 0 if live else round(engine.offline_hop * RATE)  # that are analysed at once
+        self._held: list[np.ndarray] = []
         self._resumed = 0  # the stream's frame at which the signal last began
         self._offset = 0  # from the buffer's frames to the stream's
 
     def step(self, signal: Signal, now: int, open_before: int) -> Observation:
         """Take a signal that ends at the frame `now`. Open segments are given if they begin before `open_before`."""
-        self.channel = signal.channel or NO_CHANNEL
+        was_on, self.channel = self.channel, signal.channel or NO_CHANNEL
         if signal.first:
             self._resumed = to_frames(signal.start)
             self._offset = self._resumed - self.buffer.heard // FRAME
-        self.buffer.record(np.concatenate([signal.samples, RUN_OUT]) if signal.last else signal.samples)
+        self._held += [signal.samples, RUN_OUT] if signal.last else [signal.samples]
+        if sum(map(len, self._held)) < self._least_samples and not signal.last and self.channel == was_on:
+            return Observation([], [])
+        self.buffer.record(np.concatenate(self._held))
+        self._held.clear()
         closed = self.segmenter.step(self.buffer)
         if signal.last:
             closed, unclosed = closed + self.segmenter.flush(self.buffer), []
@@ -78,5 +84,5 @@ class SignalAnalyser:
         self.buffer.load_state_dict(state.part("buffer"))
         self.segmenter.load_state_dict(state.part("segmenter"), self.buffer)
         self._embedder.load_state_dict(state.part("embedder"))
-        self.channel = state.integer("channel", high=MAX_CHANNELS)
+        self.channel = state.integer("channel", high=BETWEEN)
         self._resumed, self._offset = state.integer("resumed"), state.integer("offset", low=-LARGEST_INTEGER)

@@ -12,7 +12,8 @@ from online_indexer.pipeline.segments import SegmentStream
 from online_indexer.runtime.clock import to_frames
 from online_indexer.runtime.settings import Settings
 
-LONGEST_HOP = 0.5  # seconds between two steps of a live stream
+LONGEST_HOP = 0.5  # seconds between two steps of a stream
+LOOKAHEAD = 20.0  # seconds of a finished recording, in which its channels may prove to be separate
 
 
 class Tracker(Protocol):
@@ -26,14 +27,14 @@ _Tracker = TypeVar("_Tracker", bound=Tracker)
 
 
 class Pipeline(Generic[_Tracker]):
-    """A pipeline that is not `live` takes longer hops, and gives its tracker no open segments."""
+    """A pipeline that is not `live` looks ahead, works in larger pieces, and gives its tracker no open segments."""
 
     def __init__(
         self, engine: Engine, sample_rate: int, settings: Settings, tracker: _Tracker, live: bool = True
     ) -> None:
         self._latency = settings.latency
-        self._hop = min(settings.latency / 2, LONGEST_HOP) if live else engine.offline_hop
-        self.router = ChannelRouter(sample_rate, self._hop, settings.channel_mode)
+        self._hop = min(settings.latency / 2, LONGEST_HOP) if live else LONGEST_HOP
+        self.router = ChannelRouter(sample_rate, self._hop, settings.channel_mode, 0 if live else LOOKAHEAD)
         self.segments: SegmentStream | ClassicStream = (
             ClassicStream(engine.classic, engine.frame_buffer()) if engine.classic else SegmentStream(engine, live)
         )
@@ -54,8 +55,8 @@ class Pipeline(Generic[_Tracker]):
 
     def flush(self, gap: float = 0.0) -> list[Event]:
         """Close every segment. Whatever is pushed next was heard `gap` seconds later."""
-        hop = self.router.flush(gap)
-        return self._step(hop, due=hop.end)
+        hops = [*self.router.drain(), self.router.flush(gap)]
+        return [event for hop in hops for event in self._step(hop, due=hop.end)]
 
     def _step(self, hop: Hop, due: float) -> list[Event]:
         if self.on_hop:

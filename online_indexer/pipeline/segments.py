@@ -6,10 +6,10 @@ import numpy as np
 
 from online_indexer.engine import Engine
 from online_indexer.frontend.routing import Hop
+from online_indexer.frontend.separation import BETWEEN
 from online_indexer.pipeline.analyser import SignalAnalyser
 from online_indexer.roster.observation import NO_CHANNEL, EmbeddedSegment, Observation
 from online_indexer.runtime.clock import to_frames
-from online_indexer.runtime.settings import MAX_CHANNELS
 from online_indexer.runtime.state import StateDict, StateReader
 
 AHEAD = 100  # frames after what is being labelled, within which open speech is worth embedding
@@ -37,7 +37,7 @@ class SegmentStream:
                 self.analysers[path], self._ids[path] = SignalAnalyser(self._engine, self._live), {}
             observations[path] = self.analysers[path].step(signal, to_frames(hop.end), due + AHEAD)
 
-        joined = Observation([], [], due, self.analysers[0].channel if was_mixed else NO_CHANNEL)
+        joined = Observation([], [], due, self.analysers[0].channel if was_mixed else NO_CHANNEL, hop.isolation_db)
         for path, own in observations.items():
             joined.closed.extend(self._renumbered(own.closed, path, self._ids[path], self._closed + len(joined.closed)))
         self._closed += len(joined.closed)
@@ -79,8 +79,8 @@ class SegmentStream:
         }
 
     def load_state_dict(self, state: StateReader) -> None:
-        for saved in state.parts("paths", MAX_CHANNELS):
-            path = saved.integer("number", high=MAX_CHANNELS)
+        for saved in state.parts("paths", BETWEEN):
+            path = saved.integer("number", high=BETWEEN)
             self.analysers[path] = SignalAnalyser(self._engine, self._live)
             self.analysers[path].load_state_dict(saved.part("analyser"))
             self._ids[path] = dict(saved.rows("ids", _pairs([]), REMEMBERED).tolist())

@@ -1,34 +1,48 @@
-"""What a segment's channel says about its speaker. In mono audio and in a mix it says nothing."""
+"""What a segment's channel says about its speaker. In mono audio and in a mix it says nothing.
+
+A channel is evidence, and can be wrong: a person may walk from one microphone to another, or be panned. So it counts
+for more the less the channels hear of each other.
+"""
 
 import numpy as np
 
+from online_indexer.frontend.separation import BETWEEN
 from online_indexer.roster.observation import NO_CHANNEL
 
 # Log-odds, in nats:
-CROSSING_COST = 500.0  # against a speaker being heard on another channel than their own
-NEWCOMER_COST = 32.0  # against a stranger on a channel that has a speaker, as most channels hold one person
-SHARING_COST = 4.0  # the same against a whole further speaker, for each factor of e in the speech
+CROSSING_PER_DB, WORTHLESS_DB = 1.5, 10.0  # against one person on two channels, for each dB of isolation above that
+STRAYING_DB = 12.0  # less isolation, for the share of speech that has been on another channel than its speaker's
+CROSSING_FROM_BETWEEN = 1.5  # the most, if one of the two is the place between the channels
+SHARING = 0.5  # for two clusters on one channel being one person, as most channels hold one
+NEWCOMER = 10.0  # against a stranger on a channel that has a speaker
+SEGMENT_SCALE = 4.0  # of a segment's log-likelihood ratios, which are not calibrated, against a merge's log-odds
 
 
 class ChannelPrior:
-    def __init__(self, seconds: np.ndarray) -> None:
-        """`seconds` is (speakers, channels): how long each speaker was heard on each channel."""
+    def __init__(self, seconds: np.ndarray, isolation_db: float) -> None:
+        """`seconds` is (clusters, channels): how long each cluster was heard on each channel."""
         seconds = seconds * (np.arange(seconds.shape[1]) != NO_CHANNEL)
         most = seconds.max(axis=1, keepdims=True)
-        self._placed = most[:, 0] > 1e-3
-        self._affinities = seconds / np.maximum(most, 1e-3)  # 1 on a speaker's main channel
+        self._affinities = seconds / np.maximum(most, 1e-3)  # 1 on a cluster's main channel
+        on_channels = seconds[:, :BETWEEN]
+        strayed = (on_channels.sum() - on_channels.max(axis=1).sum()) / (on_channels.sum() + 1)
+        self._crossing = CROSSING_PER_DB * max(isolation_db - WORTHLESS_DB - STRAYING_DB * float(strayed), 0)
+        self._placed, self._between = most[:, 0] > 1e-3, seconds.argmax(axis=1) == BETWEEN
 
     def log_odds(self, channels: np.ndarray) -> np.ndarray:
-        """For segments of these channels being each speaker's; (segments, speakers)."""
-        known = (channels != NO_CHANNEL)[:, None] & self._placed
-        return -CROSSING_COST * known * (1 - self._affinities.T[channels])
+        """For segments of these channels being each speaker's; (speakers, segments)."""
+        costs = self._costs(self._between[:, None] | (channels == BETWEEN)) * (channels != NO_CHANNEL)
+        return SEGMENT_SCALE * costs * self._placed[:, None] * (self._affinities[:, channels] - 1)
 
     def stranger_log_odds(self, channels: np.ndarray) -> np.ndarray:
-        return -NEWCOMER_COST * self._affinities.max(axis=0, initial=0)[channels]
+        return -NEWCOMER * self._affinities.max(axis=0, initial=0)[channels]
 
-    def merge_log_odds(self, log_speech: np.ndarray) -> np.ndarray:
-        """For each two speakers being one. `log_speech` is the logarithm of how much they have said together."""
+    def merge_log_odds(self, pairs: np.ndarray) -> np.ndarray:
+        """For each of (2, pairs) of clusters being one person."""
         directions = self._affinities / np.maximum(np.linalg.norm(self._affinities, axis=1, keepdims=True), 1)
-        shared = directions @ directions.T
-        both = self._placed[:, None] & self._placed
-        return both * (SHARING_COST * log_speech * shared - CROSSING_COST * (1 - shared))
+        shared = np.vecdot(*directions[pairs])
+        costs = self._costs(self._between[pairs].any(axis=0))
+        return self._placed[pairs].all(axis=0) * (SHARING * shared - costs * (1 - shared))
+
+    def _costs(self, between: np.ndarray) -> np.ndarray:
+        return np.where(between, min(self._crossing, CROSSING_FROM_BETWEEN), self._crossing)

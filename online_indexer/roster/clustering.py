@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from online_indexer.frontend.separation import BETWEEN
 from online_indexer.roster.channel_prior import ChannelPrior
 from online_indexer.roster.hmm import Transitions
 from online_indexer.roster.observation import NO_CHANNEL, EmbeddedSegment
@@ -13,7 +14,7 @@ from online_indexer.roster.totals import BY_CHANNEL, EMBEDDING, FURTHER_COLUMNS,
 from online_indexer.roster.tuning import Tuning
 from online_indexer.runtime.blas import product
 from online_indexer.runtime.clock import FRAME_RATE
-from online_indexer.runtime.settings import MAX_CHANNELS, MAX_SPEAKERS
+from online_indexer.runtime.settings import MAX_SPEAKERS
 from online_indexer.runtime.state import StateDict, StateReader, require
 
 PAUSE_SECONDS = 0.3  # the unit in which a pause weakens a transition
@@ -57,6 +58,7 @@ class Clustering:
         self.fits = np.empty(0, np.float32)  # each row's highest log-likelihood ratio, when it was last assigned
         self.retired = Totals(self.statistics)  # of the rows that have been dropped
         self.has_channels = False  # whether any segment has had one
+        self.isolation_db = 0.0  # of the channels, when they were last separate
         self._paired = 0  # rows that the PLDA model has seen
         self._voices: Voices | None = None
         # The tuner's way to its examples. It is given the members, the pairs and the inputs of `merge_log_odds`:
@@ -88,7 +90,7 @@ class Clustering:
                 totals,
                 self.plda.whitened(totals.mean_embeddings(self.plda.in_view)),
                 shares / (self.speakers + 1),
-                ChannelPrior(totals.seconds_by_channel) if self.has_channels else None,
+                ChannelPrior(totals.seconds_by_channel, self.isolation_db) if self.has_channels else None,
             )
         return self._voices
 
@@ -150,6 +152,10 @@ class Clustering:
         columns = np.array(found).reshape(-1, 5).T
         return Transitions(columns[:2].astype(int), *columns[2:])
 
+    def set_isolation(self, decibels: float) -> None:
+        if decibels and decibels != self.isolation_db:
+            self.isolation_db, self._voices = decibels, None
+
     def place_mix(self, channel: int) -> None:
         """Say that the speech which had no channel so far was this channel's."""
         self.channels[self.channels == NO_CHANNEL] = channel
@@ -174,7 +180,10 @@ class Clustering:
         rest = np.maximum(whole - learnt * has_view, 1e-4)
         squared = self.plda.squared_distances(points, self.voices.points) * np.square(whole / rest)
         noise = self.plda.noise(seconds * has_view) + self.plda.noise(rest)
-        return self.plda.log_likelihood_ratios(squared * (rest > 1e-2), noise)
+        ratios = self.plda.log_likelihood_ratios(squared * (rest > 1e-2), noise)
+        if channel_prior := self.voices.channel_prior:
+            ratios += channel_prior.log_odds(np.array([*self.channels[first:], *(each.channel for each in unclosed)]))
+        return ratios
 
     def posteriors(
         self,
@@ -187,7 +196,6 @@ class Clustering:
         scores = np.empty((self.speakers + 1, len(channels)))
         scores[:-1], scores[-1] = log_likelihoods, stranger
         if channel_prior := self.voices.channel_prior:
-            scores[:-1] += channel_prior.log_odds(channels).T
             scores[-1] += channel_prior.stranger_log_odds(channels)
         return transitions.marginals(scores, self.voices.priors)
 
@@ -231,6 +239,7 @@ class Clustering:
         return {
             "plda": self.plda.state_dict(),
             "first_id": self.first_id,
+            "isolation_db": self.isolation_db,
             "paired": self._paired,
             "has_channels": self.has_channels,
             "statistics": self.statistics,
@@ -247,11 +256,12 @@ class Clustering:
     def load_state_dict(self, state: StateReader) -> None:
         self.plda.load_state_dict(state.part("plda"))
         self.first_id, self.has_channels = state.integer("first_id"), state.flag("has_channels")
+        self.isolation_db = state.number("isolation_db")
         self.statistics = state.rows("statistics", self.statistics, MOST_ROWS)
         rows, self._paired = len(self.statistics), state.integer("paired")
         self.points = state.array("points", np.float32, rows, self.points.shape[1])
         self.spans = state.array("spans", int, rows, 4)
-        require(((self.channels >= 0) & (self.channels <= MAX_CHANNELS)).all())
+        require(((self.channels >= 0) & (self.channels <= BETWEEN)).all())
         self.seconds, self.weights, fits = (
             state.array(key, np.float32, rows) for key in ("seconds", "weights", "fits")
         )

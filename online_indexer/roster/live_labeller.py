@@ -8,11 +8,11 @@ import numpy as np
 
 from online_indexer.events import Label
 from online_indexer.roster.decisions import LabelStatistics
-from online_indexer.roster.observation import EmbeddedSegment
+from online_indexer.roster.observation import EmbeddedSegment, public_channel
 from online_indexer.roster.roster import Roster
+from online_indexer.roster.totals import CHANNELS
 from online_indexer.roster.turn_tracker import Span, chains
 from online_indexer.runtime.clock import to_frames, to_seconds
-from online_indexer.runtime.settings import MAX_CHANNELS
 from online_indexer.runtime.state import StateDict, StateReader
 
 SURE = 0.9  # the confidence below which a label is provisional
@@ -86,7 +86,9 @@ class LiveLabeller:
                 sure = speaker is not None and confidence >= SURE
                 name = speaker.name if speaker and sure else None
                 found.append(
-                    Label(to_seconds(begin), to_seconds(end), label, not sure, confidence, name, channel or None)
+                    Label(
+                        to_seconds(begin), to_seconds(end), label, not sure, confidence, name, public_channel(channel)
+                    )
                 )
         return found
 
@@ -138,7 +140,7 @@ class LiveLabeller:
 
     def load_state_dict(self, state: StateReader) -> None:
         self._done = state.integer("labelled_until")
-        for saved in state.parts("turns", MAX_CHANNELS + 1):
+        for saved in state.parts("turns", CHANNELS):
             self._turns[saved.integer("channel")] = _Turn(
                 saved.text("speaker"), saved.integer("start", high=self._done)
             )

@@ -27,7 +27,7 @@ def merge_log_odds(clustering: Clustering, members: np.ndarray, totals: Totals, 
     log_odds = tuning.merge_weights @ inputs + tuning.size_log_odds * np.log((together + 1) / TYPICAL_SECONDS)
     log_odds += tuning.others_log_odds * (statistics.has_others - 1)
     if clustering.has_channels:
-        log_odds += ChannelPrior(totals.seconds_by_channel).merge_log_odds(1.0)[*pairs]
+        log_odds += ChannelPrior(totals.seconds_by_channel, clustering.isolation_db).merge_log_odds(pairs)
     return log_odds
 
 

@@ -4,6 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from online_indexer.frontend.separation import BETWEEN
+
 NO_CHANNEL = 0  # of speech in mono audio or in a mix
 
 
@@ -18,7 +20,7 @@ class EmbeddedSegment(NamedTuple):
     embedding: np.ndarray  # the two views, end to end; the second is all zeros where it is missing
     statistics: np.ndarray | None  # for a voiceprint; an open segment has none
     traits: np.ndarray | None = None  # as in `embedding.traits`; an open segment has none
-    channel: int = NO_CHANNEL  # counted from 1
+    channel: int = NO_CHANNEL  # counted from 1, or BETWEEN
     frame_embeddings: np.ndarray | None = None  # (steps, dimensions); only for resegmentation
 
     @property
@@ -33,3 +35,9 @@ class Observation(NamedTuple):
     open: list[EmbeddedSegment]  # the segmenter's present view of the newest speech
     due: int = 0  # the frame before which speech must now get its label
     mix_channel: int = NO_CHANNEL  # the channel that the mix so far has just proved to be
+    isolation_db: float = 0.0  # how little the separate channels hear of each other; 0 while there are none
+
+
+def public_channel(channel: int) -> int | None:
+    """As events give it. Speech between the channels is no channel's, like that of a mix."""
+    return None if channel in (NO_CHANNEL, BETWEEN) else channel

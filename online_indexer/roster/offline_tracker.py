@@ -26,6 +26,7 @@ class OfflineTracker(SpeakerTracker):
         self._segments: list[EmbeddedSegment] = []
 
     def step(self, observation: Observation) -> list[Event]:
+        self.roster.clustering.set_isolation(observation.isolation_db)
         if channel := observation.mix_channel:
             self._segments = [s._replace(channel=channel) if s.channel == NO_CHANNEL else s for s in self._segments]
         if self._identifier:
@@ -65,7 +66,9 @@ class OfflineTracker(SpeakerTracker):
             return
         if roster.clustering.first_id:
             voices = roster.clustering.voices.totals
-            whole = roster.clustering = Clustering(roster.clustering.plda.views, roster.clustering.tuning)
+            whole = Clustering(roster.clustering.plda.views, roster.clustering.tuning)
+            whole.set_isolation(roster.clustering.isolation_db)
+            roster.clustering = whole
             whole.extend(self._segments)
             whole.learn_covariance()
             whole.set(np.zeros((len(whole), len(roster.speakers))), voices)

@@ -10,7 +10,7 @@ import numpy as np
 from online_indexer.events import Speaker
 from online_indexer.roster.clustering import Assignment, Clustering
 from online_indexer.roster.merging import merge_log_odds
-from online_indexer.roster.observation import EmbeddedSegment
+from online_indexer.roster.observation import EmbeddedSegment, public_channel
 from online_indexer.roster.pool import is_pooled, pool_clusters
 from online_indexer.roster.splitting import splits
 from online_indexer.roster.tuning import Tuning
@@ -133,7 +133,8 @@ class Roster:
     def number_by_arrival(self) -> None:
         """Drop the speakers who have no segment, and label the others afresh. Nothing may have been announced."""
         clustering = self.clustering
-        columns, firsts = np.unique(clustering.responsibilities.argmax(axis=1), return_index=True)
+        in_time = clustering.responsibilities[clustering.spans[:, 0].argsort(kind="stable")]
+        columns, firsts = np.unique(in_time.argmax(axis=1), return_index=True)
         clustering.regroup(np.eye(clustering.speakers)[columns[firsts.argsort()]])
         self.speakers = [SpeakerCluster(f"S{number + 1}") for number in range(len(columns))]
 
@@ -199,9 +200,17 @@ class Roster:
         clustering, news = self.clustering, list[Speaker]()
         if is_pooled(clustering)[first_new:].any():
             for members in pool_clusters(clustering):
-                if members[first_new:].any() and clustering.weights @ members >= self._tuning.new_speaker_seconds:
+                if members[first_new:].any() and clustering.weights @ members >= self._least_seconds(members):
                     news += self._try(members)
         return news
+
+    def _least_seconds(self, members: np.ndarray) -> float:
+        """That a candidate needs. The first person on a separate channel is known from far less."""
+        channel = int(self.clustering.channels[members.argmax()])
+        occupied = map(self.clustering.main_channel, range(len(self.speakers)))
+        return (
+            LEAST_SECONDS if public_channel(channel) and channel not in occupied else self._tuning.new_speaker_seconds
+        )
 
     def _split(self, column: int) -> list[Speaker]:
         self.speakers[column].unexamined = 0.0
@@ -219,21 +228,22 @@ class Roster:
         clustering, before, bar = self.clustering, self.clustering.assignment, self._bar(self._count + 1)
         if not self.has_room_on(int(clustering.channels[members.argmax()])):
             return []
+        least = self._least_seconds(members)
         clustering.add_speaker(members)
-        if promising or self._candidate_log_odds() < bar + PROMISE:
+        if promising or self._candidate_log_odds(least) < bar + PROMISE:
             for _ in range(UPDATES):
                 clustering.assign()
-            if self._candidate_log_odds() < bar:
+            if self._candidate_log_odds(least) < bar:
                 self._keep_labels(before.responsibilities)
                 return self._establish() + self.merge() if self.has_room else self._make_room(before)
         clustering.restore(before)
         return []
 
-    def _candidate_log_odds(self) -> float:
+    def _candidate_log_odds(self, least_seconds: float) -> float:
         """That the last column is the same person as the most similar other one."""
         clustering, last = self.clustering, self.clustering.speakers - 1
         totals = clustering.voices.totals
-        if totals.seconds[last] < self._tuning.new_speaker_seconds or totals.seconds.min() < LEAST_SECONDS:
+        if totals.seconds[last] < least_seconds or totals.seconds.min() < LEAST_SECONDS:
             return np.inf
         pairs = np.array([range(last), [last] * last])
         return float(merge_log_odds(clustering, clustering.responsibilities, totals, pairs).max())

@@ -25,7 +25,9 @@ def splits(clustering: Clustering, speaker: int, least: float) -> list[Split]:
     points = clustering.points[rows]
     offsets = (points - clustering.voices.points[speaker]) * (points != 0) * clustering.plda.view_gains
     parts = []
-    for part in _cuts(offsets, seconds):
+    channels = clustering.channels[rows]
+    by_channel = [channels != channels[seconds.argmax()]] if clustering.has_channels else []
+    for part in (*_cuts(offsets, seconds), *by_channel):
         if seconds[part].sum() > total / 2:
             part = ~part
         if least <= seconds[part].sum() <= total - least:

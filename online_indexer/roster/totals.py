@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from online_indexer.embedding.traits import TRAITS
+from online_indexer.frontend.separation import BETWEEN
 from online_indexer.roster.observation import EmbeddedSegment
-from online_indexer.runtime.settings import MAX_CHANNELS
 
-CHANNELS = MAX_CHANNELS + 1  # with NO_CHANNEL
+CHANNELS = BETWEEN + 1  # with NO_CHANNEL
 
 # A segment's statistics are its embedding, followed by these columns:
 BY_CHANNEL = slice(-CHANNELS, None)  # 1 for its channel

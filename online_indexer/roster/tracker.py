@@ -5,7 +5,7 @@ from dataclasses import replace
 from online_indexer.events import Event, Speaker
 from online_indexer.roster.identifier import KnownVoices, SpeakerIdentifier
 from online_indexer.roster.live_labeller import LiveLabeller
-from online_indexer.roster.observation import EmbeddedSegment, Observation
+from online_indexer.roster.observation import EmbeddedSegment, Observation, public_channel
 from online_indexer.roster.roster import RETIRED_AT_ONCE, REVISABLE, Roster, SpeakerCluster
 from online_indexer.roster.tuning import Tuning
 from online_indexer.roster.turn_tracker import GROWTH, TurnTracker
@@ -30,7 +30,8 @@ class SpeakerTracker:
 
     def step(self, observation: Observation) -> list[Event]:
         """Learn from the closed segments, and label the speech that is due."""
-        closed, unclosed, due, mix_channel = observation
+        closed, unclosed, due, mix_channel, isolation_db = observation
+        self.roster.clustering.set_isolation(isolation_db)
         if mix_channel:
             self.roster.clustering.place_mix(mix_channel)
         if closed:
@@ -104,7 +105,7 @@ class SpeakerTracker:
             name = None
             if (column := columns.get(item.into or item.speaker)) is not None:
                 name = self.roster.speakers[column].name
-                item = replace(item, channel=self.roster.clustering.main_channel(column) or None)
+                item = replace(item, channel=public_channel(self.roster.clustering.main_channel(column)))
             events += [item, *self.turns.follow(item, name)]
         return events
 

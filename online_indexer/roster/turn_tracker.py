@@ -8,6 +8,7 @@ from itertools import pairwise
 import numpy as np
 
 from online_indexer.events import End, Speaker, Turn
+from online_indexer.roster.observation import public_channel
 from online_indexer.roster.roster import SpeakerCluster
 from online_indexer.runtime.clock import to_frames, to_seconds
 from online_indexer.runtime.state import StateDict, StateReader, require
@@ -135,7 +136,7 @@ class TurnTracker:
                 lengths = [spans[place][1] - spans[place][0] for place in members]
                 sure = sum(confidences[place] * n for place, n in zip(members, lengths, strict=True)) / sum(lengths)
                 identity = number or len(self.turns) + 1
-                times, channel = (to_seconds(start), to_seconds(end)), spans[members[0]][3] or None
+                times, channel = (to_seconds(start), to_seconds(end)), public_channel(spans[members[0]][3])
                 turn = Turn(identity, *times, speaker.label, speaker.name, round(sure, 2), channel)
                 for place in members:
                     ids[place] = identity

@@ -11,8 +11,6 @@ from online_indexer.runtime.state import StateDict, StateReader
 from online_indexer.segmentation import changes, vad
 from online_indexer.segmentation.segment import Segment
 
-SPEECH = 0.5  # log-odds of the activity network, from which a step is speech
-
 # In steps of 40 ms:
 PAUSE = 4  # that ends a segment
 BLIP = 3  # a lone sound shorter than this is not speech
@@ -39,7 +37,7 @@ class BundledSegmenter:
         self._first_id = 0  # since the last flush
 
     def step(self, buffer: FrameBuffer) -> list[Segment]:
-        speech = vad.runs(buffer.speech(self._cursor, buffer.estimated) > SPEECH, PAUSE)
+        speech = vad.runs(buffer.speech(self._cursor, buffer.estimated) > vad.THRESHOLD, PAUSE)
         runs = [(self._cursor + start, self._cursor + end) for start, end in speech if end - start >= BLIP]
         closed: list[_Piece] = []
         self._open, self.change_score = [], None

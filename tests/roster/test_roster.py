@@ -8,8 +8,9 @@ import pytest
 from scipy.stats import norm
 
 from online_indexer import Engine, Timeline
+from online_indexer.embedding.traits import HARMONICITY, TRAITS
 from online_indexer.events import Speaker
-from online_indexer.roster.hmm import MOST_COHESION, Transitions
+from online_indexer.roster.hmm import Transitions
 from online_indexer.roster.observation import EmbeddedSegment, Observation
 from online_indexer.roster.plda import Plda
 from online_indexer.roster.roster import REVISABLE, SpeakerCluster
@@ -18,6 +19,7 @@ from online_indexer.runtime.settings import Settings
 
 VIEWS, SIZE = (64, 32), 96
 TUNING = Engine().tuning
+PLAIN = np.where(np.arange(TRAITS) == HARMONICITY, 0.25, 0).astype(np.float32)  # traits
 
 
 class Meeting:
@@ -27,16 +29,18 @@ class Meeting:
         self.tracker, self.timeline = SpeakerTracker(VIEWS, tuning, Settings(**options)), Timeline()
         self.rng, self.middles, self.now, self.last = np.random.default_rng(0), [], 0, None
 
+    def segment(self, place):
+        self.now += 0 if np.array_equal(place, self.last) else 40
+        embedding = place + self.rng.normal(size=SIZE) * np.repeat(VIEWS, VIEWS) ** -0.5
+        number, start, self.now, self.last = len(self.middles), self.now, self.now + 100, place
+        self.middles.append(start / 100 + 0.5)
+        return EmbeddedSegment(
+            number, start, self.now, 0, 1.0, {number - 1: 0.0}, False, embedding.astype(np.float32), None, PLAIN
+        )
+
     def hear(self, places):
-        events = []
-        for place in places:
-            self.now += 0 if np.array_equal(place, self.last) else 40
-            embedding = (place + self.rng.normal(size=SIZE) / np.sqrt(VIEWS).repeat(VIEWS)).astype(np.float32)
-            number, start, self.now, self.last = len(self.middles), self.now, self.now + 100, place
-            segment = EmbeddedSegment(number, start, self.now, 0, 1.0, {number - 1: 0.0}, False, embedding, None)
-            events += self.tracker.step(Observation([segment], [], [], self.now))
-            self.middles.append(start / 100 + 0.5)
-        return self.follow(events)
+        observations = (Observation([self.segment(place)], [], self.now) for place in places)
+        return self.follow([event for each in observations for event in self.tracker.step(each)])
 
     def follow(self, events):
         for event in events:
@@ -49,7 +53,7 @@ class Meeting:
 
 
 def person(number, size=1.0):
-    return size * (np.eye(SIZE)[number] + np.eye(SIZE)[VIEWS[0] + number % VIEWS[1]])
+    return 0.85 * size * (np.eye(SIZE)[number] + np.eye(SIZE)[VIEWS[0] + number % VIEWS[1]])
 
 
 def test_beliefs_on_a_chain_are_the_exact_marginals():
@@ -59,29 +63,48 @@ def test_beliefs_on_a_chain_are_the_exact_marginals():
         stays = [(tie, a) for tie, (a, b) in zip(odds, pairwise(path), strict=True) if a == b]
         bonus = np.prod([1 + np.expm1(tie) / priors[who] if tie > 0 else np.exp(tie) for tie, who in stays])
         exact[range(4), path] += np.exp(likelihoods[range(4), path].sum()) * priors[list(path)].prod() * bonus
-    marginals = Transitions(np.array([[0, 1, 2], [1, 2, 3]]), odds).marginals(likelihoods, priors)
+    marginals = (
+        Transitions(np.array([[0, 1, 2], [1, 2, 3]]), odds, np.zeros(3), np.zeros(3)).marginals(likelihoods.T, priors).T
+    )
     np.testing.assert_allclose(marginals, exact / exact.sum(axis=1, keepdims=True))
 
 
-def test_the_likelihood_ratio_is_that_of_two_gaussians():
-    tuning, noise = replace(TUNING, acoustic_scale=40, between_variance=0.9), 0.3
-    difference = np.random.default_rng(0).normal(0, 0.1, 40)
-    same, other = (norm(0, np.sqrt(variance / 40)).logpdf(difference).sum() for variance in (noise, noise + 0.9))
-    assert Plda(VIEWS, tuning).log_likelihood_ratios(difference @ difference, noise) == pytest.approx(same - other)
+def test_the_likelihood_ratio_is_that_of_two_gaussians_in_each_view():
+    tuning, noise = replace(TUNING, acoustic_scale=40, second_view_weight=1 / 3, between_variance=0.9), 0.3
+    views = np.split(np.random.default_rng(0).normal(0, 0.1, 40), [30])
+    same, other = (
+        sum(norm(0, np.sqrt(variance / len(view))).logpdf(view).sum() for view in views)
+        for variance in (noise, noise + 0.9)
+    )
+    squared = np.array([view @ view for view in views])
+    assert Plda(VIEWS, tuning).log_likelihood_ratios(squared, np.full(2, noise)) == pytest.approx(same - other)
 
 
-def test_a_short_stranger_waits_in_the_pool_until_there_is_enough():
-    meeting = Meeting(replace(TUNING, founding_seconds=2.5))
-    meeting.hear([person(0)] * 20)
-    assert meeting.hear([person(1, 2)]) == []
-    assert meeting.tracker.roster.pool == (1 / 2.5,)
-    assert meeting.hear([person(0)] * 3 + [person(1, 2)] * 2) == [Speaker("S2", "established")]
-    assert meeting.answers == ["S1"] * 20 + ["S2"] + ["S1"] * 3 + ["S2"] * 2
+def test_a_missing_view_says_nothing():
+    meeting = Meeting()
+    meeting.hear([person(0)] * 10 + [person(1)] * 10)
+    whole = meeting.segment(person(1))
+    first_only = whole._replace(embedding=whole.embedding * (np.arange(SIZE) < VIEWS[0]).astype(np.float32))
+    clustering = meeting.tracker.roster.clustering
+    both, one = clustering.log_likelihoods(len(clustering), [whole, first_only]).T
+    assert both[0] < one[0] < 0 < one[1] < both[1]
+
+
+def test_strangers_who_say_a_second_at_a_time_wait_in_the_pool_until_there_is_enough_of_one():
+    meeting = Meeting(replace(TUNING, new_speaker_seconds=2.5))
+    host, guest, other = [person(0)] * 3, [person(1, 1.3)], [person(2, 1.3)]
+    meeting.hear(host * 7)
+    assert meeting.hear(guest + host + other + host + guest + host) == []
+    assert sorted(meeting.tracker.roster.pool)[-2:] == pytest.approx([1 / 2.5, 2 / 2.5])
+    assert meeting.hear(guest) == [Speaker("S2", "established")]
+    assert [place for place, answer in enumerate(meeting.answers) if answer == "S2" and place != 25] == [21, 29, 33]
 
 
 def test_a_label_that_holds_two_people_is_split():
-    meeting = Meeting(replace(TUNING, stranger_log_odds=-1000))  # so only a split can tell them apart
-    news = meeting.hear(([person(0, 0.7)] * 12 + [person(1, 0.7)] * 8) * 2)
+    meeting = Meeting(
+        replace(TUNING, stranger_log_odds=-1000, newcomer_log_odds=-1000, pool_log_odds=-1000)
+    )  # so only a split can tell them apart
+    news = meeting.hear(([person(0)] * 12 + [person(1)] * 8) * 2)
     assert news == [Speaker("S1", "established"), Speaker("S2", "established")]
     assert meeting.answers == (["S1"] * 12 + ["S2"] * 8) * 2
 
@@ -114,9 +137,10 @@ def test_fifty_speakers_are_told_apart():
 
 
 @pytest.mark.parametrize(
-    ("options", "labels"), [({"max_speakers": 2}, 2), ({"max_speakers": 9}, 3), ({"speakers": 4}, 4)]
+    ("options", "labels"),
+    [({"max_speakers": 2}, 2), ({"max_speakers": 9}, 3), ({"speakers": 3}, 3), ({"speakers": 4}, 3)],
 )
-def test_the_users_count_is_kept(options, labels):
+def test_the_users_count_is_a_limit_but_adds_no_token_speaker(options, labels):
     meeting = Meeting(**options)
     news = meeting.hear([person(number) for number in (0, 1, 2, 0, 1, 2) for _ in range(10)])
     news += meeting.follow(meeting.tracker.finish(meeting.now / 100))
@@ -129,9 +153,3 @@ def test_two_whom_the_user_merged_stay_one():
     assert meeting.follow(meeting.tracker.merge("S2", "S1")) == [Speaker("S2", "merged", into="S1")]
     assert meeting.hear(talk * 4) + meeting.follow(meeting.tracker.finish(meeting.now / 100)) == []
     assert set(meeting.answers) == {"S1"}
-
-
-@pytest.mark.parametrize(("order", "cohesion"), [("0" * 9 + "1" * 9, 1 / 19), ("01" * 9, MOST_COHESION)])
-def test_cohesion_is_the_share_of_transitions_that_cross(order, cohesion):
-    transitions = Transitions(np.array([range(17), range(1, 18)]), np.full(17, 2.0))
-    assert transitions.cohesion(np.eye(2)[list(map(int, order))], unbroken=2.0)[0, 1] == pytest.approx(cohesion)

@@ -48,10 +48,10 @@ def test_two_people_at_once_get_two_labels(interruption, engine):
 
 def test_no_voice_learns_from_overlapped_speech(interruption):
     engine_options("hybrid")
-    buffer, segmenter, segments = FrameBuffer(bundled_networks()), NeuralSegmenter(load_segmentation(None), hop=0.5), []
+    buffer, segmenter, segments = FrameBuffer(bundled_networks()), NeuralSegmenter(load_segmentation(None)), []
     for hop in interruption.reshape(-1, RATE // 2):
         buffer.record(hop)
-        segments += segmenter.step(buffer)[0]
+        segments += segmenter.step(buffer)
     segments += segmenter.flush(buffer)
     spoken = np.bincount(np.concatenate([np.arange(segment.start, segment.end) for segment in segments]))
     learnt = np.concatenate([segment.frames for segment in segments if not segment.impure])
