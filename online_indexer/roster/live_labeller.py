@@ -7,16 +7,19 @@ from typing import NamedTuple
 import numpy as np
 
 from online_indexer.events import Label
+from online_indexer.roster.clustering import PAUSE_SECONDS
 from online_indexer.roster.decisions import LabelStatistics
 from online_indexer.roster.observation import EmbeddedSegment, public_channel
 from online_indexer.roster.roster import Roster
 from online_indexer.roster.totals import CHANNELS
 from online_indexer.roster.turn_tracker import Span, chains
-from online_indexer.runtime.clock import to_frames, to_seconds
+from online_indexer.runtime.clock import FRAME_RATE, to_frames, to_seconds
 from online_indexer.runtime.state import StateDict, StateReader
 
-SURE = 0.9  # the confidence below which a label is provisional
+SURE = 0.83  # the confidence below which a label is provisional
 CONTEXT = 2  # rows before the speech that is due
+SETTLING_SECONDS, SETTLED_SECONDS = 10.0, 300.0  # of speech with no newcomer, between which one gets less likely
+FIT_STEP = 0.2  # of a running fit towards each label's
 SOFT_NATS = 5.0  # beyond which a log-likelihood ratio counts by its logarithm
 
 
@@ -29,9 +32,12 @@ class Recent(NamedTuple):
     posteriors: np.ndarray  # (speakers + 1, spans); the last is a newcomer's
 
 
-class _Turn(NamedTuple):
+class _Run(NamedTuple):
+    """A channel's latest labels, which follow each other without a break and have one speaker."""
+
     speaker: str
-    start: int  # the frame since which a channel's labels have been this speaker's
+    end: int  # frame
+    fit: float  # their running mean
 
 
 class LiveLabeller:
@@ -41,7 +47,7 @@ class LiveLabeller:
         self._roster, self._tuning = roster, roster.clustering.tuning
         self._bridge = to_frames(self._tuning.bridge_seconds)
         self._done = 0
-        self._turns: dict[int, _Turn] = {}  # by channel
+        self._runs: dict[int, _Run] = {}  # by channel
         self.on_label: Callable[[LabelStatistics], None] | None = None  # is how the tuner gets its examples
 
     def survey(self, due: int, unclosed: Sequence[EmbeddedSegment], new_rows: int = 0) -> Recent | None:
@@ -58,7 +64,8 @@ class LiveLabeller:
         if unclosed:
             transitions = transitions.joined(clustering.transitions_to(unclosed))
         channels, has_room = [span[3] for span in spans], roster.has_room
-        newcomer = self._tuning.newcomer_log_odds - self._tuning.settling_log_odds * self._log_speech_since_newcomer
+        settled = math.log1p(min(roster.speech_since_newcomer, SETTLED_SECONDS) / SETTLING_SECONDS)
+        newcomer = self._tuning.newcomer_log_odds - self._tuning.settling_log_odds * settled
         log_odds = [newcomer if has_room and roster.has_room_on(channel) else -math.inf for channel in channels]
         return Recent(
             first, spans, fits, clustering.posteriors(fits, transitions.since(first), np.array(channels), log_odds)
@@ -77,11 +84,10 @@ class LiveLabeller:
                 row = [row for row in rows if spans[row][0] < end][-1]
                 speaker = self._roster.speakers[column] if column < len(fits) else None
                 label, channel = speaker.label if speaker else self._roster.next_label, spans[row][3]
-                if channel not in self._turns or self._turns[channel].speaker != label:
-                    self._turns[channel] = _Turn(label, begin)
                 statistics = LabelStatistics(newcomer=1.0)
                 if speaker:
-                    statistics = self._statistics(column, row, end, spans, fits, float(posteriors[row, column]))
+                    running_fit = self._follow_run(channel, label, begin, end, _softened(fits[column][row]))
+                    statistics = self._statistics(column, row, spans, fits, float(posteriors[row, column]), running_fit)
                 confidence = self._confidence(statistics)
                 sure = speaker is not None and confidence >= SURE
                 name = speaker.name if speaker and sure else None
@@ -92,38 +98,38 @@ class LiveLabeller:
                 )
         return found
 
-    @property
-    def _log_speech_since_newcomer(self) -> float:
-        return math.log1p(min(self._roster.speech_since_newcomer, 300) / 10)
+    def _follow_run(self, channel: int, label: str, start: int, end: int, fit: float) -> float:
+        """The running fit after one more label."""
+        run = self._runs.get(channel)
+        if run and run.speaker == label and start <= run.end:
+            fit = run.fit + FIT_STEP * (fit - run.fit)
+        self._runs[channel] = _Run(label, end, fit)
+        return fit
 
     def _statistics(
-        self, column: int, row: int, end: int, spans: list[Span], fits: list[list[float]], posterior: float
+        self, column: int, row: int, spans: list[Span], fits: list[list[float]], posterior: float, running_fit: float
     ) -> LabelStatistics:
-        """Of a label that ends at the frame `end`, within the segment of this row."""
-        roster, (start, stop, _, channel) = self._roster, spans[row]
-        speaker, seconds = roster.speakers[column], roster.clustering.voices.totals.seconds.tolist()
+        """Of a label that gives the segment of this row to the speaker of this column."""
+        roster, (start, _, _, channel) = self._roster, spans[row]
+        speaker, seconds = roster.speakers[column], float(roster.clustering.voices.totals.seconds[column])
         own = _highest([each for each, other in zip(fits, roster.speakers, strict=True) if other is speaker])
         rivals = _highest([each for each, other in zip(fits, roster.speakers, strict=True) if other is not speaker])
-        before = [other for other in range(row) if spans[other][3] == channel][-CONTEXT:]
         after = [other for other in range(row + 1, len(spans)) if spans[other][3] == channel]
-        pause = to_seconds(max(start - spans[before[-1]][1], 0)) if before else math.inf
-        posterior = min(max(posterior, 1e-4), 1 - 1e-4)
+        pause = min((start - end for _, end, _, other in spans[:row] if other == channel), default=math.inf)
+        posterior, fit = min(max(posterior, 1e-4), 1 - 1e-4), _softened(own[row])
         return LabelStatistics(
             posterior_log_odds=math.log(posterior / (1 - posterior)),
-            fit=_softened(own[row]),
-            fit_before=_softened(sum(own[other] for other in before)),
+            fit=fit,
             fit_after=_softened(sum(own[other] for other in after)),
-            worst_fit=_softened(min(own[other] for other in (*before, row, *after))),
+            running_fit=running_fit,
             lead=_softened(own[row] - rivals[row]) if rivals else 0.0,
             lead_after=_softened(sum(own[other] - rivals[other] for other in after)) if rivals else 0.0,
-            alone=float(not rivals),
-            log_segment_seconds=math.log(to_seconds(stop - start) + 0.1),
-            log_pause=math.log1p(min(pause, 2) / 0.3),
-            log_turn_seconds=math.log(min(to_seconds(end - self._turns[channel].start), 30) + 0.5),
-            log_speaker_seconds=math.log1p(min(seconds[column], 100)),
-            log_speech=math.log1p(min(sum(seconds), 300)),
-            log_speech_since_newcomer=self._log_speech_since_newcomer,
+            alone=0.0 if rivals else 1.0,
+            fit_by_alone=0.0 if rivals else fit,
+            log_pause=math.log1p(min(max(pause / FRAME_RATE, 0), 2) / PAUSE_SECONDS),
+            log_speaker_seconds=math.log1p(min(seconds, 100)),
             merge_log_odds=max(speaker.merge_log_odds, -6) if rivals else 0.0,
+            split_log_odds=min(max(speaker.split_log_odds, -1), 5),
         )
 
     def _confidence(self, statistics: LabelStatistics) -> float:
@@ -135,14 +141,14 @@ class LiveLabeller:
         return round(0.5 + 0.5 * math.tanh(log_odds / 2), 2)
 
     def state_dict(self) -> StateDict:
-        turns = [{"channel": channel, **turn._asdict()} for channel, turn in self._turns.items()]
-        return {"labelled_until": self._done, "turns": turns}
+        runs = [{"channel": channel, **run._asdict()} for channel, run in self._runs.items()]
+        return {"labelled_until": self._done, "runs": runs}
 
     def load_state_dict(self, state: StateReader) -> None:
         self._done = state.integer("labelled_until")
-        for saved in state.parts("turns", CHANNELS):
-            self._turns[saved.integer("channel")] = _Turn(
-                saved.text("speaker"), saved.integer("start", high=self._done)
+        for saved in state.parts("runs", CHANNELS):
+            self._runs[saved.integer("channel")] = _Run(
+                saved.text("speaker"), saved.integer("end"), saved.number("fit")
             )
 
 

@@ -13,7 +13,8 @@ from online_indexer.roster.tracker import SpeakerTracker
 from online_indexer.roster.tuning import Tuning
 from online_indexer.runtime.settings import Settings
 
-BATCH, MOST_ROUNDS = 64, 8
+BATCH = 32  # segments that the first pass takes at once
+MOST_ROUNDS = 8  # of splits after each batch
 UPDATES = 3  # of the whole recording's assignment
 LEAST_STEPS = 2  # that a segment keeps when its boundary moves
 

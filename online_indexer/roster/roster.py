@@ -38,6 +38,7 @@ class SpeakerCluster:
     typed: bool = False  # whether the user gave the name
     unexamined: float = 0.0  # seconds gained since a split was last tried
     merge_log_odds: float = 0.0  # with the most similar other speaker, when that was last asked
+    split_log_odds: float = 2.0  # the same between their own two most distinct parts
 
 
 class Roster:
@@ -183,6 +184,7 @@ class Roster:
             name = saved.text("name") if saved.has("name") else None
             speaker = SpeakerCluster(label, name, saved.flag("typed"))
             speaker.unexamined, speaker.merge_log_odds = saved.number("unexamined"), saved.number("merge_log_odds")
+            speaker.split_log_odds = saved.number("split_log_odds")
             self.speakers.append(by_label.setdefault(label, speaker))
         require(len(self.speakers) == self.clustering.speakers)
         self.speech_since_newcomer = state.number("speech_since_newcomer", low=0)
@@ -213,8 +215,10 @@ class Roster:
         )
 
     def _split(self, column: int) -> list[Speaker]:
-        self.speakers[column].unexamined = 0.0
-        return self._try_in_turn(splits(self.clustering, column, self._tuning.new_speaker_seconds)[:2])
+        speaker, ways = self.speakers[column], splits(self.clustering, column, self._tuning.new_speaker_seconds)
+        news, speaker.unexamined = self._try_in_turn(ways[:2]), 0.0
+        speaker.split_log_odds = ways[0].merge_log_odds if ways and not news else SpeakerCluster.split_log_odds
+        return news
 
     def _try_in_turn(self, ways: Iterable[tuple[float, np.ndarray]]) -> list[Speaker]:
         """Until one succeeds."""

@@ -95,7 +95,7 @@ def test_strangers_who_say_a_second_at_a_time_wait_in_the_pool_until_there_is_en
     host, guest, other = [person(0)] * 3, [person(1, 1.3)], [person(2, 1.3)]
     meeting.hear(host * 7)
     assert meeting.hear(guest + host + other + host + guest + host) == []
-    assert sorted(meeting.tracker.roster.pool)[-2:] == pytest.approx([1 / 2.5, 2 / 2.5])
+    assert meeting.tracker.roster.pool[:2] == pytest.approx([2 / 2.5, 1 / 2.5])
     assert meeting.hear(guest) == [Speaker("S2", "established")]
     assert [place for place, answer in enumerate(meeting.answers) if answer == "S2" and place != 25] == [21, 29, 33]
 
