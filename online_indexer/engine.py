@@ -44,7 +44,7 @@ class Engine:
         own_networks = self.voices.model.networks if isinstance(self.voices, GmmVoices) else None
         self.networks = own_networks or bundled_networks()
         self._segmentation = None if name in ("gmm", "classic") else load_segmentation(segmenter)
-        self.offline_hop = (NeuralSegmenter if self._segmentation else BundledSegmenter).offline_hop
+        self.offline_seconds = (NeuralSegmenter if self._segmentation else BundledSegmenter).offline_seconds
         segmentation = self._segmentation and digest(self._segmentation.path)
         parameters = self.classic.thresholds if self.classic else self.tuning
         parts = (self.voices.fingerprint, self.networks.fingerprint, segmentation, parameters)

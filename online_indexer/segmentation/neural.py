@@ -58,7 +58,7 @@ def load_segmentation(path: Path | str | None) -> Network:
 
 
 class NeuralSegmenter:
-    change_threshold, offline_hop = 0.5, 0.5
+    change_threshold, offline_seconds = 0.5, 0.5
 
     def __init__(self, network: Network) -> None:
         self.change_score: float | None = None

@@ -26,7 +26,7 @@ class Segment:
 class Segmenter(Protocol):
     """Segments are closed a little behind the buffer. Until then the segmenter gives its present view of them."""
 
-    offline_hop: float  # seconds between two steps, where no label is waited for
+    offline_seconds: float  # of audio that it takes at once, where no label is waited for
     change_threshold: float
 
     @property
