@@ -1,7 +1,6 @@
 """The live indexer: samples in, events out. It has no threads, clock or terminal, and writes no file."""
 
 import math
-from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from typing import Self
@@ -10,7 +9,6 @@ from online_indexer.classic.tracker import ClassicTracker
 from online_indexer.engine import Engine, as_engine
 from online_indexer.events import Event, Gap, Status
 from online_indexer.frontend.conditioning import Samples
-from online_indexer.frontend.routing import Hop
 from online_indexer.pipeline import snapshot
 from online_indexer.pipeline.pipeline import Pipeline
 from online_indexer.roster.tracker import SpeakerTracker
@@ -88,10 +86,6 @@ class Indexer:
         events = self.flush()
         self._finished = True
         return events + self._tracker.finish(self.received)
-
-    def tap(self, listener: Callable[[Hop], None]) -> None:
-        """Have `listener` called with each hop of audio as the indexer hears it, before the events of that hop."""
-        self._pipeline.on_hop = listener
 
     def snapshot(self) -> bytes:
         """All that the stream knows, for `restore`. It holds voiceprints, so keep it as you would the recording."""

@@ -1,11 +1,13 @@
 """Recordings with several channels: separate sides, microphones in one room, and ordinary stereo."""
 
 from functools import cache
+from itertools import pairwise
 
 import numpy as np
 import pytest
 import soundfile
 import soxr
+from scipy.signal import fftconvolve
 
 from online_indexer import Indexer, diarize
 from online_indexer.events import Label
@@ -131,6 +133,59 @@ def test_a_call_may_go_on_in_mono_and_come_back():
 def test_a_speaker_s_embedding_does_not_tell_their_channel():
     first, second = diarize(call()).embeddings.values()
     assert first @ second > 0.6
+
+
+def demo_turns(*pieces):
+    """The demo's (start, end) pieces, one after the other, and the middle of each."""
+    parts = [demo_samples()[round(start * RATE) : round(end * RATE)] for start, end in pieces]
+    edges = np.cumsum([0, *map(len, parts)]) / RATE
+    return parts, [(start + 1, end - 1) for start, end in pairwise(edges)]
+
+
+ADA, BOB, CY = (0.5, 12.2), (12.4, 24), (29, 40)  # in the demo
+
+
+def speakers_of(samples, middles, **options):
+    answers = final_turns(index(samples, **options)), diarize(samples, **options).turns
+    return [([main_speaker(turns, *part) for part in middles], len(seconds_by_speaker(turns))) for turns in answers]
+
+
+def test_someone_whose_sound_moves_between_the_channels_stays_one_speaker():
+    parts, middles = demo_turns(ADA, BOB)
+    voice = np.concatenate(parts)
+    left = np.where(np.arange(len(voice)) // (6 * RATE) % 2, 0.25, 1)
+    samples = np.column_stack([voice * left, voice * (1.25 - left)]) + hiss(1e-4, (len(voice), 2))
+    assert speakers_of(samples, middles) == [(["S1", "S2"], 2)] * 2
+
+
+def test_a_person_in_the_centre_has_a_label_of_their_own_and_no_channel():
+    parts, middles = demo_turns(ADA, BOB, CY)
+    samples = np.concatenate(
+        [np.outer(part, gains) for part, gains in zip(parts, [(1, 0), (0, 1), (0.7, 0.7)], strict=True)]
+    )
+    samples += hiss(1e-4, samples.shape)
+    assert speakers_of(samples, middles) == [(["S1", "S2", "S3"], 3)] * 2
+    assert {turn.channel for turn in diarize(samples).between(*middles[2])} == {None}
+
+
+@pytest.mark.parametrize(("mode", "echo_db"), [("auto", -3), ("separate", -3), ("separate", 4)])
+def test_a_loudspeaker_in_the_microphone_is_neither_a_speaker_nor_heard_twice(mode, echo_db):
+    (far, near), middles = demo_turns(BOB, ADA)
+    system = np.pad(far, (0, len(near)))
+    tail = np.random.default_rng(0).normal(size=RATE // 4) * np.exp(-np.arange(RATE // 4) / 900)
+    echo = np.roll(fftconvolve(system, tail / np.linalg.norm(tail))[: len(system)], 400) * 10 ** (echo_db / 20)
+    samples = np.column_stack([np.pad(near, (len(far), 0)) + echo + hiss(1e-4, len(system)), system])
+    assert speakers_of(samples, middles, channel_mode=mode) == [(["S1", "S2"], 2)] * 2
+    turns = diarize(samples, channel_mode=mode)
+    assert [{turn.channel for turn in turns.between(*middle)} for middle in middles] == [{2}, {1}]
+
+
+def test_diarize_finds_a_channel_s_first_speech_under_another_s():
+    (first, second), _ = demo_turns((0.5, 9), (12.6, 20))
+    samples = np.zeros((13 * RATE, 2))
+    samples[: len(first), 0], samples[5 * RATE :][: len(second), 1] = first, second
+    turns = diarize(samples + hiss(1e-4, samples.shape)).turns
+    assert min(turn.start for turn in turns if turn.channel == 2) == pytest.approx(5, abs=0.4)
 
 
 def test_replay_hears_the_sides(tmp_path):

@@ -2,8 +2,10 @@
 
 import numpy as np
 import pytest
+import soundfile
 
 from online_indexer.audio.file import audio_files
+from online_indexer.evaluation.rttm import read_rttm
 from online_indexer.runtime.clock import RATE
 from online_indexer.training.acoustics import decibels, rms
 from online_indexer.training.corpus import read_samples
@@ -39,12 +41,23 @@ def labels_of(events, turns, who):
     return {main_speaker(final, start, end) for reader, start, end in turns if reader == who}
 
 
-@pytest.mark.parametrize("music", [False, True])
-def test_two_minutes_of_one_person_are_one_speaker(shared, converse, engine, music):
-    samples, _ = converse([(WOMEN[0] if music else MEN[0], 119)])  # all that there is, each word once
-    if music:
-        tune = np.resize(read_samples([shared / "audio" / "noise" / "music-vibe-ace.opus"]), len(samples))
-        samples += tune * rms(samples) / rms(tune) * decibels(-18)
+def test_three_minutes_of_one_person_in_a_real_meeting_are_one_speaker(shared, engine):
+    """All that the chair says while nobody else speaks, each word once."""
+    meeting = shared / "audio" / "discussions" / "ami_ES2002a_0120.flac"
+    samples, spans = soundfile.read(meeting, dtype="float32")[0], read_rttm(meeting.with_suffix(".rttm"))
+    ((chair, _),) = seconds_by_speaker(spans).most_common(1)
+    alone = np.zeros(len(samples), bool)
+    for start, end, who in sorted(spans, key=lambda span: span.speaker != chair):
+        alone[round(start * RATE) : round(end * RATE)] = who == chair
+    monologue = samples[alone][: 180 * RATE]
+    assert len(monologue) == 180 * RATE
+    assert list(seconds_by_speaker(final_turns(index(monologue, **engine_options(engine))))) == ["S1"]
+
+
+def test_a_reading_over_music_is_one_speaker(shared, converse, engine):
+    samples, _ = converse([(WOMEN[0], 119)])  # all that there is, each word once
+    tune = np.resize(read_samples([shared / "audio" / "noise" / "music-vibe-ace.opus"]), len(samples))
+    samples += tune * rms(samples) / rms(tune) * decibels(-18)
     heard = seconds_by_speaker(final_turns(index(samples, **engine_options(engine))))
     assert list(heard) == ["S1"]
     assert heard["S1"] > 100
@@ -76,7 +89,7 @@ def test_many_speakers_are_not_collapsed(converse, engine, count):
 
 
 @pytest.mark.parametrize("sound", ["silence", "hiss", "traffic-hum", "nature-rain", "room-running_tap", "music-brahms"])
-def test_silence_noise_and_music_found_no_speaker(shared, engine, sound):
+def test_silence_noise_and_music_create_no_speaker(shared, engine, sound):
     if sound in ("silence", "hiss"):
         samples = np.random.default_rng(0).normal(0, 0.05 * (sound == "hiss"), 40 * RATE)
     else:

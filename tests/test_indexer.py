@@ -4,10 +4,12 @@ import numpy as np
 import pytest
 import soxr
 
-from online_indexer import Indexer, IndexerError, Timeline
+from online_indexer import Indexer, IndexerError, Timeline, diarize
 from online_indexer.evaluation.rttm import read_rttm
+from online_indexer.evaluation.score import score, score_events
 from online_indexer.events import End, Gap, Speaker
 from online_indexer.pipeline.pipeline import Pipeline
+from online_indexer.roster.live_labeller import SURE
 from online_indexer.roster.tracker import SpeakerTracker
 from online_indexer.runtime.bundled import bundled
 from online_indexer.runtime.clock import RATE, to_frames
@@ -30,6 +32,27 @@ def long_turns(events, shift=0.0):
 @pytest.fixture(scope="module")
 def clean():
     return index(demo_samples())
+
+
+def test_the_demo_is_diarized_well_both_live_and_offline(clean):
+    reference = read_rttm(bundled("demos/discussion.rttm"))
+    result = score_events(clean, reference)
+    assert result.live.der < 15
+    assert result.final.der < 5
+    assert score(reference, diarize(demo_samples()).turns).der < 5
+
+
+def test_a_label_is_provisional_when_its_confidence_is_low_and_the_others_are_right(clean):
+    labels, reference = of_type(clean, "label"), read_rttm(bundled("demos/discussion.rttm"))
+    sure = [label for label in labels if not label.provisional]
+    assert (
+        min(label.confidence for label in sure)
+        >= SURE
+        > np.median([each.confidence for each in labels if each.provisional])
+    )
+    errors = score(reference, sure)
+    assert errors.percent(errors.missed) < 40
+    assert errors.percent(errors.confusion) < 2
 
 
 def test_the_demo_has_three_speakers_in_order_of_arrival(clean):
@@ -121,15 +144,14 @@ def test_nothing_before_a_gap_has_a_transition_to_what_follows(engine):
     assert {tuple(ends) for ends in after[clustering.transitions.ends].T.tolist()} == {(False, False), (True, True)}
 
 
-def test_the_change_detector_starts_again_after_a_gap():
-    indexer = Indexer()
-    indexer.push(demo_samples(10))
-    assert indexer.status.change_score is not None
-    indexer.skip(1, "paused")
-    indexer.push(demo_samples(15)[13 * RATE :])
-    assert indexer.status.change_score is None
-    indexer.push(demo_samples(21)[15 * RATE :])
-    assert indexer.status.change_score is not None
+def test_the_change_score_is_highest_where_the_voice_changes_and_none_in_silence():
+    indexer, scores = Indexer(), {}
+    for block in np.concatenate([demo_samples(18), np.zeros(3 * RATE)]).reshape(-1, RATE // 2):
+        indexer.push(block)
+        scores[indexer.status.time] = indexer.status.change_score
+    assert scores[21] is None
+    assert max(scores[time] for time in (13, 13.5, 14)) > indexer.status.change_threshold
+    assert np.median([scores[time] for time in range(3, 12)]) < indexer.status.change_threshold
 
 
 def test_an_empty_name_and_a_name_after_the_end_are_refused():
@@ -153,8 +175,11 @@ def test_a_name_reaches_earlier_and_later_turns():
     assert {(turn.speaker, turn.name) for turn in turns} == {("S1", "Zoë"), ("S2", None), ("S3", None)}
 
 
-@pytest.mark.parametrize(("options", "count"), [({"speakers": 1}, 1), ({"max_speakers": 2}, 2), ({"speakers": 4}, 4)])
+@pytest.mark.parametrize(
+    ("options", "count"), [({"speakers": 1}, 1), ({"max_speakers": 2}, 2), ({"speakers": 3}, 3), ({"speakers": 4}, 3)]
+)
 def test_the_number_of_speakers_can_be_given(options, count):
+    """The demo has three, and a fourth is not made up."""
     events = index(demo_samples(), **options)
     allowed = {f"S{number + 1}" for number in range(count)}
     assert {turn.speaker for turn in final_turns(events)} == allowed
@@ -183,7 +208,7 @@ def test_two_seconds_of_speech_are_a_turn():
         (lambda: Indexer(embedder="any.onnx"), "embedder is for the neural engine, not gmm"),
         (lambda: Indexer(model=__file__), "is not a model"),
         (lambda: Indexer().push(np.zeros((2, 16000))), r"\(frames, 1 to 64 channels\), not \(2, 16000\)"),
-        (lambda: Indexer().push(b"bytes"), "must be float, int16 or int32"),
+        (lambda: Indexer().push(np.zeros(5, np.uint8)), "must be float, int16 or int32"),
         (lambda: Indexer().name("S1", "Ada"), "S1 is not an established speaker"),
         (lambda: Indexer().skip(-1, "paused"), "0 or more"),
         (lambda: (indexer := Indexer()).finish() + indexer.push(np.zeros(1)), "has finished"),

@@ -16,6 +16,7 @@ import soxr
 from threadpoolctl import threadpool_info, threadpool_limits
 
 from online_indexer import Engine, Indexer, IndexerError, Library
+from online_indexer.frontend import tdnn
 from online_indexer.output.log import to_line
 from online_indexer.pipeline.snapshot import SNAPSHOT_FORMAT
 from online_indexer.roster.tuning import tuning_text
@@ -146,7 +147,7 @@ def test_threads_share_an_engine(engine):
     assert together == [index(clip, engine=loaded(engine)) for clip in clips]
 
 
-def test_the_host_program_s_blas_threads_are_left_alone_even_during_a_push():
+def test_the_host_program_s_blas_threads_are_left_alone_even_during_a_push(monkeypatch):
     def threads():
         return {library["num_threads"] for library in threadpool_info() if library["user_api"] == "blas"}
 
@@ -154,7 +155,7 @@ def test_the_host_program_s_blas_threads_are_left_alone_even_during_a_push():
         if threads() != {3}:
             pytest.skip("this BLAS cannot be given three threads")
         during, indexer = set(), Indexer()
-        indexer.tap(lambda hop: during.update(threads()))
+        monkeypatch.setattr(tdnn, "product", lambda *matrices: during.update(threads()) or np.matmul(*matrices))
         indexer.push(demo_samples(5))
         indexer.finish()
         assert during == threads() == {3}

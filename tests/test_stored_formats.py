@@ -92,4 +92,5 @@ def test_a_model_keeps_its_fingerprint_and_indexes():
 
 def test_a_tuning_keeps_its_values():
     tuning = Engine(tuning=STORED / "tuning.json").tuning
-    assert (tuning.bridge_seconds, tuning.acoustic_scale) == pytest.approx((0.25, 163))
+    assert (tuning.bridge_seconds, tuning.acoustic_scale, tuning.new_speaker_seconds) == (0.25, 163, 2.28)
+    assert tuning.merge_weights == Engine().tuning.merge_weights

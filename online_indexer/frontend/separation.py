@@ -10,7 +10,7 @@ from online_indexer.frontend.levels import FRAME_SECONDS, MOST_DB, Frames, Level
 from online_indexer.runtime.settings import MAX_CHANNELS
 from online_indexer.runtime.state import StateDict, StateReader, require
 
-MAX_FOUND = 8  # separate channels, unless they are declared
+MAX_SEPARATE = 8  # channels that are found; more may be declared
 LEAST_DB, APART_DB = 5, 18  # of each of two channels' leads, and of their sum, which the gains do not change
 SLACK_DB = 1  # by which a channel's leads may each fall short of that, and it stays separate
 LEAD_IN_SECONDS = 1.0  # before it is proved separate, in which a channel may have begun to speak
@@ -114,7 +114,7 @@ class Separator:
             self._known = [int((seconds * pairs).max(axis=1).argmax())]
         before, kept = self._separate, self._known[:1]
         for channel in [*before[1:], *np.argsort(-leads[:, kept[0]], kind="stable").tolist()]:
-            room = channel in self._known or len(self._known) < MAX_FOUND
+            room = channel in self._known or len(self._known) < MAX_SEPARATE
             if room and (proved[channel, kept] & (spare[channel, kept] >= -SLACK_DB * (channel in before))).all():
                 kept.append(channel)
                 self._known += [channel] * (channel not in self._known)

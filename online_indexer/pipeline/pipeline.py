@@ -1,6 +1,5 @@
 """The one path from audio to events: a router, a stream of segments and a tracker."""
 
-from collections.abc import Callable
 from typing import Any, Generic, Protocol, TypeVar
 
 from online_indexer.classic.stream import ClassicStream
@@ -39,7 +38,6 @@ class Pipeline(Generic[_Tracker]):
             ClassicStream(engine.classic, engine.frame_buffer()) if engine.classic else SegmentStream(engine, live)
         )
         self.tracker = tracker
-        self.on_hop: Callable[[Hop], None] | None = None  # is given the audio as the pipeline hears it
 
     @property
     def change(self) -> tuple[float | None, float]:
@@ -59,6 +57,4 @@ class Pipeline(Generic[_Tracker]):
         return [event for hop in hops for event in self._step(hop, due=hop.end)]
 
     def _step(self, hop: Hop, due: float) -> list[Event]:
-        if self.on_hop:
-            self.on_hop(hop)
         return self.tracker.step(self.segments.observe(hop, to_frames(due)))

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from online_indexer.audio.pcm import ENCODINGS
 from online_indexer.audio.source import check_format
-from online_indexer.frontend.separation import MAX_SIDES
+from online_indexer.frontend.separation import MAX_SEPARATE
 from online_indexer.runtime.errors import IndexerError
 
 MAX_SAMPLES_PER_SECOND = 64 * 48_000  # of all channels. A hop cannot be divided, and a larger one delays other streams
@@ -31,9 +31,9 @@ class AudioFormat:
         return self.rate * self.channels
 
     def check_mode(self, channel_mode: str) -> None:
-        if channel_mode == "separate" and self.channels > MAX_SIDES:
-            raise IndexerError(f"a stream may have at most {MAX_SIDES} separate channels, not {self.channels}")
+        if channel_mode == "separate" and self.channels > MAX_SEPARATE:
+            raise IndexerError(f"a stream may have at most {MAX_SEPARATE} separate channels, not {self.channels}")
 
     def signals(self, channel_mode: str) -> int:
         """How many signals the indexer may come to analyse."""
-        return 1 if channel_mode == "mix" else min(self.channels, MAX_SIDES)
+        return 1 if channel_mode == "mix" else min(self.channels, MAX_SEPARATE)
