@@ -142,7 +142,7 @@ def demo_turns(*pieces):
     return parts, [(start + 1, end - 1) for start, end in pairwise(edges)]
 
 
-ADA, BOB, CY = (0.5, 12.2), (12.4, 24), (29, 40)  # in the demo
+ADA, BOB, CY = (0.5, 12.2), (12.4, 24), (34, 46)  # in the demo
 
 
 def speakers_of(samples, middles, **options):

@@ -54,10 +54,12 @@ def test_three_minutes_of_one_person_in_a_real_meeting_are_one_speaker(shared, e
     assert list(seconds_by_speaker(final_turns(index(monologue, **engine_options(engine))))) == ["S1"]
 
 
-def test_a_reading_over_music_is_one_speaker(shared, converse, engine):
-    samples, _ = converse([(WOMEN[0], 119)])  # all that there is, each word once
-    tune = np.resize(read_samples([shared / "audio" / "noise" / "music-vibe-ace.opus"]), len(samples))
-    samples += tune * rms(samples) / rms(tune) * decibels(-18)
+@pytest.mark.parametrize("music", [False, True])
+def test_two_minutes_of_reading_are_one_speaker(shared, converse, engine, music):
+    samples, _ = converse([(WOMEN[0] if music else MEN[0], 119)])  # all that there is, each word once
+    if music:
+        tune = np.resize(read_samples([shared / "audio" / "noise" / "music-vibe-ace.opus"]), len(samples))
+        samples += tune * rms(samples) / rms(tune) * decibels(-18)
     heard = seconds_by_speaker(final_turns(index(samples, **engine_options(engine))))
     assert list(heard) == ["S1"]
     assert heard["S1"] > 100

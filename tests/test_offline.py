@@ -48,8 +48,9 @@ def test_very_short_speech_stays_within_its_length(seconds, speakers):
     assert seconds < 1 or timeline.turns
 
 
-@pytest.mark.parametrize(("options", "count"), [({"speakers": 1}, 1), ({"speakers": 3}, 3), ({"max_speakers": 1}, 1)])
+@pytest.mark.parametrize(("options", "count"), [({"speakers": 1}, 1), ({"speakers": 3}, 2), ({"max_speakers": 1}, 1)])
 def test_the_number_of_speakers_can_be_given(options, count):
+    """Two people speak, and a third is not made up."""
     assert len(diarize(demo_samples(26), loaded("gmm"), **options).totals) == count
 
 

@@ -121,11 +121,11 @@ class Roster:
         return news
 
     def split_all(self) -> list[Speaker]:
-        """Try to split each of the present speakers once."""
+        """Try each of the pool's clusters, and to split each of the present speakers, once."""
         news: list[Speaker] = []
         if self.speakers:
             self.clustering.assign()
-            news += self.merge()
+            news += self.merge() + self._try_pool(0)
         for speaker in list(self.speakers):
             if speaker in self.speakers:
                 news += self._split(self.speakers.index(speaker))

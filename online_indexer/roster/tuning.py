@@ -115,8 +115,10 @@ def read_tuning(path: Path | str, engine: str) -> Tuning:
 
 
 def _from_format_1(parameters: dict[str, Any], engine: str) -> dict[str, Any]:
-    """Format 1 shaped the decision to merge with a formula. The engine's default weights take its place."""
+    """Format 1 shaped the decision to merge with a formula. The defaults take the place of that, and of its scale."""
     record = json.loads(tuning_text(default_tuning(engine), engine))
     parameters = parameters | {"new_speaker_seconds": parameters["founding_seconds"]}
-    record["parameters"] |= {name: value for name, value in parameters.items() if name in RANGES}
+    record["parameters"] |= {
+        name: value for name, value in parameters.items() if name in RANGES and name != "hysteresis_log_odds"
+    }
     return record

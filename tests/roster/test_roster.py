@@ -13,6 +13,7 @@ from online_indexer.events import Speaker
 from online_indexer.roster.hmm import Transitions
 from online_indexer.roster.observation import EmbeddedSegment, Observation
 from online_indexer.roster.plda import Plda
+from online_indexer.roster.pool import pool_clusters
 from online_indexer.roster.roster import REVISABLE, SpeakerCluster
 from online_indexer.roster.tracker import SpeakerTracker
 from online_indexer.runtime.settings import Settings
@@ -95,7 +96,9 @@ def test_strangers_who_say_a_second_at_a_time_wait_in_the_pool_until_there_is_en
     host, guest, other = [person(0)] * 3, [person(1, 1.3)], [person(2, 1.3)]
     meeting.hear(host * 7)
     assert meeting.hear(guest + host + other + host + guest + host) == []
-    assert meeting.tracker.roster.pool[:2] == pytest.approx([2 / 2.5, 1 / 2.5])
+    clusters = [set(np.flatnonzero(members)) for members in pool_clusters(meeting.tracker.roster.clustering)]
+    assert {21, 29} in clusters
+    assert {25} in clusters
     assert meeting.hear(guest) == [Speaker("S2", "established")]
     assert [place for place, answer in enumerate(meeting.answers) if answer == "S2" and place != 25] == [21, 29, 33]
 

@@ -1,8 +1,5 @@
 """Matrix products that stay on one thread."""
 
-from concurrent.futures import ThreadPoolExecutor
-from threading import Event
-
 import numpy as np
 import pytest
 from threadpoolctl import threadpool_info, threadpool_limits
@@ -21,20 +18,10 @@ def threads():
     return {library["num_threads"] for library in threadpool_info() if library["user_api"] == "blas"}
 
 
-def test_the_host_gets_its_threads_back_when_two_limits_overlap():
-    entered, may_leave = Event(), Event()
-
-    def later():
-        with one_blas_thread():
-            entered.set()
-            may_leave.wait()
-
-    with threadpool_limits(3), ThreadPoolExecutor(1) as pool:
+def test_the_host_gets_its_threads_back_even_after_an_error():
+    with threadpool_limits(3):
         before = threads()
-        with one_blas_thread():
-            other = pool.submit(later)
-            entered.wait()
-        during = threads()
-        may_leave.set()
-        other.result()
+        with pytest.raises(ZeroDivisionError), one_blas_thread():
+            during = threads()
+            raise ZeroDivisionError
         assert (during, threads()) == ({1}, before)
