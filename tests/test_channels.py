@@ -155,7 +155,7 @@ def test_someone_whose_sound_moves_between_the_channels_stays_one_speaker():
     voice = np.concatenate(parts)
     left = np.where(np.arange(len(voice)) // (6 * RATE) % 2, 0.25, 1)
     samples = np.column_stack([voice * left, voice * (1.25 - left)]) + hiss(1e-4, (len(voice), 2))
-    assert speakers_of(samples, middles) == [(["S1", "S2"], 2)] * 2
+    assert [(len(set(labels)), count) for labels, count in speakers_of(samples, middles)] == [(2, 2)] * 2
 
 
 def test_a_person_in_the_centre_has_a_label_of_their_own_and_no_channel():

@@ -70,7 +70,7 @@ class Gates:
         votes = np.concatenate([self._votes, [loud & middle & known[first, second], loud]], axis=1)
         self._votes = votes[:, -NEARBY:]
         in_middle, heard = (np.convolve(own, np.ones(2 * NEARBY + 1))[2 * NEARBY :][: len(numbers)] for own in votes)
-        return in_middle > BETWEEN_SHARE * heard + 1
+        return in_middle > BETWEEN_SHARE * heard + (-1 if self.open[-1] else 1)  # in doubt, it stays as it is
 
 
 def _own_sound(frames: Frames, coupling: Coupling) -> np.ndarray:

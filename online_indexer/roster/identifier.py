@@ -17,6 +17,7 @@ from online_indexer.runtime.state import StateDict, StateReader
 
 LEAST_SECONDS = 3.0  # of speech before a speaker, or what they hold of a stranger's, is compared with anyone
 PART_SECONDS = 4.0  # in each of two parts of a speaker, for their purity to be tested
+ONE_PERSON_LOG_ODDS = 1.5  # from which two parts need no such test
 UNITING_SECONDS = 8.0  # that each of two speakers needs before they are united in a stream that goes on
 GROWTH = 0.1  # the share by which a speaker's speech must change for their voiceprint to be made again
 
@@ -157,6 +158,8 @@ class SpeakerIdentifier:
         if not self._known.might_name(prints[0]):
             return prints
         for split in splits(clustering, column, PART_SECONDS)[:1]:
+            if split.merge_log_odds > ONE_PERSON_LOG_ODDS:
+                break
             halves = self._summed(split.leaving), together([self._summed(own & ~split.leaving), retired])
             if min(half.seconds for half in halves) >= PART_SECONDS:
                 parts = [voiceprint(voices, half) for half in halves]

@@ -21,8 +21,8 @@ LABEL = re.compile("S[0-9]{1,9}")
 LEAST_SECONDS = 0.6  # of speech; a whole stream with less has no speaker, and a speaker left with less is merged
 
 # While there are fewer speakers than the user said:
-COUNT_LOG_ODDS = 4.0  # for one more, at the end of the stream
-COUNT_SECONDS = 30.0  # of speech for each of the people, after which they hold in full before the end too
+COUNT_LOG_ODDS = 2.0  # for a second one. Each further one gets less, as in a larger group some hardly speak
+COUNT_SECONDS = 30.0  # of speech for each of the people, after which those hold in full before the end of the stream
 
 # These bound the work:
 REVISION_SECONDS, REVISION_SHARE = 2.0, 0.04  # of new speech between two revisions, and of all that is revisable
@@ -195,7 +195,7 @@ class Roster:
         if speakers > self._expected:
             return -self._tuning.split_log_odds
         heard = 1 if self._ended else min(self.clustering.voices.totals.seconds.sum() / (COUNT_SECONDS * speakers), 1)
-        return COUNT_LOG_ODDS * heard - self._tuning.split_log_odds
+        return COUNT_LOG_ODDS * heard / max(speakers - 1, 1) - self._tuning.split_log_odds
 
     def _try_pool(self, first_new: int) -> list[Speaker]:
         """Try the pool's clusters that have just grown, if they are long enough."""

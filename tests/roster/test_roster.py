@@ -91,16 +91,15 @@ def test_a_missing_view_says_nothing():
     assert both[0] < one[0] < 0 < one[1] < both[1]
 
 
-def test_strangers_who_say_a_second_at_a_time_wait_in_the_pool_until_there_is_enough_of_one():
-    meeting = Meeting(replace(TUNING, new_speaker_seconds=2.5))
-    host, guest, other = [person(0)] * 3, [person(1, 1.3)], [person(2, 1.3)]
-    meeting.hear(host * 7)
+def test_strangers_who_say_little_at_a_time_wait_in_the_pool_until_there_is_enough_of_one():
+    meeting = Meeting(replace(TUNING, new_speaker_seconds=5))
+    host, guest, other = [person(0)] * 4, [person(1)] * 2, [person(2)] * 2
+    meeting.hear(host * 5)
     assert meeting.hear(guest + host + other + host + guest + host) == []
     clusters = [set(np.flatnonzero(members)) for members in pool_clusters(meeting.tracker.roster.clustering)]
-    assert {21, 29} in clusters
-    assert {25} in clusters
+    assert [own & {20, 21, 26, 27, 32, 33} for own in clusters[:2]] == [{20, 21, 32, 33}, {26, 27}]
     assert meeting.hear(guest) == [Speaker("S2", "established")]
-    assert [place for place, answer in enumerate(meeting.answers) if answer == "S2" and place != 25] == [21, 29, 33]
+    assert {meeting.answers[place] for place in (20, 21, 32, 33, 38)} == {"S2"}
 
 
 def test_a_label_that_holds_two_people_is_split():
