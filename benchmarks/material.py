@@ -15,13 +15,11 @@ from online_indexer.evaluation.rttm import Span
 from online_indexer.evaluation.score import Result, score_events
 from online_indexer.events import Event
 from online_indexer.training.acoustics import Surroundings
-from online_indexer.training.codecs import transmitted
 from online_indexer.training.corpus import read_surroundings, read_talker, speaker_folders
-from online_indexer.training.simulator import Talker, converse
+from online_indexer.training.simulator import Talker
 
 AUDIO = SHARED / "audio"
 HOLD_OUT = 8  # as in the command that made the shipped model
-PARTY_SIZES = (1, 2, 2, 3, 4, 1, 4, 6, 3, 5, 10, 2)
 
 cached = Memory(ROOT / ".cache", verbose=0).cache
 
@@ -34,9 +32,7 @@ class Labelled(NamedTuple):
 
 
 def recordings(folder: str) -> list[Labelled]:
-    """`discussions`, `clips`, `simulated`, or a folder's absolute path. Its subfolders are left out."""
-    if folder == "simulated":
-        return simulated()
+    """`discussions`, `clips`, or a folder's absolute path. Its subfolders are left out."""
     found, _ = find_recordings(AUDIO / folder)
     return [
         Labelled(each.audio.stem, soundfile.read(each.audio, dtype="float32")[0], each.reference, each.uem)
@@ -52,20 +48,6 @@ def surroundings() -> Surroundings:
 def talkers(held_out: bool) -> list[Talker]:
     folders = speaker_folders(AUDIO / "voices" / "train")
     return [read_talker(folder) for place, folder in enumerate(folders) if (place % HOLD_OUT == 0) == held_out]
-
-
-def simulated(count: int = 24, seed: int = 5) -> list[Labelled]:
-    """Conversations of one to ten voices unknown to the model, each among others of their corpus. A third are coded."""
-    rng, place = np.random.default_rng(seed), surroundings()
-    people = [talker for talker in talkers(held_out=True) if talker.seconds > 8]
-    conversations = []
-    for number, size in enumerate(np.resize(PARTY_SIZES, count)):
-        host = rng.choice([seat for seat, talker in enumerate(people) if talker.seconds > (40 if size < 3 else 25)])
-        nearest = np.argsort(np.abs(np.arange(len(people)) - host) + rng.uniform(0, 40, len(people)))
-        talk = converse(rng, [people[seat] for seat in [host, *nearest[nearest != host][: size - 1]]], place)
-        samples = transmitted(rng, talk.samples) if rng.random() < 1 / 3 else talk.samples
-        conversations.append(Labelled(f"simulated_{number:02}", samples, [Span(*turn) for turn in talk.turns]))
-    return conversations
 
 
 @cache

@@ -1,4 +1,4 @@
-"""Situations that users of diarizers report, and monologues, a return after half an hour, and forty speakers.
+"""Situations that users of diarizers report, and monologues, a return after half an hour, and large meetings.
 
 python -m benchmarks.situations [--engine ENGINE] FOLDER...
 
@@ -10,14 +10,16 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 import numpy as np
+from scipy import signal
 
 from benchmarks.confidence import share_right
-from benchmarks.material import AUDIO, Labelled, index, recordings, table
+from benchmarks.material import AUDIO, Labelled, index, recordings, surroundings, table
 from online_indexer import Timeline
 from online_indexer.evaluation.rttm import Span
 from online_indexer.evaluation.score import score_events
 from online_indexer.events import Turn
 from online_indexer.runtime.clock import FRAME, RATE, to_frames
+from online_indexer.training.acoustics import decibels
 from online_indexer.training.corpus import read_samples, read_talker, speaker_folders
 from online_indexer.training.simulator import Talker
 
@@ -62,12 +64,38 @@ def conversation(script: list[tuple[Talker, float]]) -> Labelled:
     return Labelled("", samples + np.random.default_rng(0).normal(0, 2e-4, len(samples)), reference)
 
 
+def walking_away(people: list[Talker], seed: int) -> Labelled:
+    """Two people take turns. One walks off until they are 15 dB quieter and mostly echo, and stays there."""
+    rng = np.random.default_rng(seed)
+    pair = [people[seat] for seat in rng.choice(len(people), 2, replace=False)]
+    talk = conversation([(talker, rng.uniform(4, 7)) for talker in pair * 8])
+    own = np.zeros(len(talk.samples), bool)
+    for start, end, _ in talk.reference[::2]:
+        own[round(start * RATE) : round(end * RATE)] = True
+    voice, distance = talk.samples * own, np.interp(np.linspace(0, 1, len(own)), [0.2, 0.6], [0, 1])
+    echo = signal.oaconvolve(voice, surroundings().reverberation(rng))[: len(voice)]
+    return talk._replace(samples=talk.samples + voice * (decibels(-20 * distance) - 1) + 0.15 * distance * echo)
+
+
+def long_meeting(people: list[Talker], seed: int) -> Labelled:
+    """Sixteen people speak for twenty minutes, in a new order each round."""
+    rng = np.random.default_rng(seed)
+    party = rng.choice(len(people), 16, replace=False)
+    return conversation([(people[seat], rng.uniform(4, 10)) for _ in range(10) for seat in rng.permutation(party)])
+
+
 def long_ones(engine: str) -> Iterator[list]:
     people = list(map(read_talker, speaker_folders(AUDIO / "voices" / "test")))
     people = [people[seat] for seat in np.random.default_rng(0).permutation(len(people))]
     readings = (read_samples([path]) for path in sorted(AUDIO.glob("voices/test/librispeech-*/1.opus")))
     counts = [index(Labelled("", samples, []), engine)[-1].speakers for samples in readings]
     yield ["Audiobook readings of about 100 s that are one speaker", f"{counts.count(1)} of {len(counts)}"]
+    readers = [talker for talker in people if talker.name.startswith("librispeech")]
+    for name, scene, seeds in ("One of two walks away", walking_away, 5), ("Sixteen for 20 minutes", long_meeting, 2):
+        yield [
+            f"{name}: found",
+            " ".join(str(index(scene(readers, seed), engine)[-1].speakers) for seed in range(seeds)),
+        ]
     early, others = [(talker, 7.0) for talker in people[:5]], [(talker, 14.5) for talker in people[5:8]]
     meeting = conversation([*(turn for own in early for turn in (own, others[0])), *others * 40, *early])
     turns = Timeline(index(meeting, engine)).turns
