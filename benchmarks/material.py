@@ -15,8 +15,7 @@ from online_indexer.evaluation.rttm import Span
 from online_indexer.evaluation.score import Result, score_events
 from online_indexer.events import Event
 from online_indexer.training.acoustics import Surroundings
-from online_indexer.training.corpus import read_surroundings, read_talker, speaker_folders
-from online_indexer.training.simulator import Talker
+from online_indexer.training.corpus import read_surroundings
 
 AUDIO = SHARED / "audio"
 HOLD_OUT = 8  # as in the command that made the shipped model
@@ -43,11 +42,6 @@ def recordings(folder: str) -> list[Labelled]:
 
 def surroundings() -> Surroundings:
     return read_surroundings(AUDIO / "rooms", AUDIO / "noise")
-
-
-def talkers(held_out: bool) -> list[Talker]:
-    folders = speaker_folders(AUDIO / "voices" / "train")
-    return [read_talker(folder) for place, folder in enumerate(folders) if (place % HOLD_OUT == 0) == held_out]
 
 
 @cache
