@@ -76,10 +76,16 @@ def test_the_channels_are_aligned_and_the_computer_is_followed_to_its_headphones
     process = room.listen(tmp_path, "--call", "--record", "call.wav")
     room.control("set-default-sink", "room")
     room.play(excerpt(Path("before.wav"), DEMO, start=6, seconds=2)).wait()
+    process.send_signal(signal.SIGSTOP)  # a run that stalls loses nothing, and stays aligned
     room.play("far.wav").wait()
+    process.send_signal(signal.SIGCONT)
+    until(lambda: "stalled for" in (tmp_path / "err").read_text())
+    until(lambda: soundfile.info("call.wav").duration > place_of("before.wav", "call.wav") + 7)
     workers = psutil.Process(process.pid).children()
     process.kill()
     assert place_of("far.wav", "call.wav", 1) == pytest.approx(place_of("far.wav", "call.wav", 2), abs=0.05)
+    assert place_of("far.wav", "call.wav") == pytest.approx(place_of("before.wav", "call.wav") + 2.5, abs=1)
+    assert events_in(tmp_path / "events.jsonl", "gap") == []
     assert len(workers) == 2
     until(lambda: all(not each.is_running() or each.status() == psutil.STATUS_ZOMBIE for each in workers), seconds=10)
 

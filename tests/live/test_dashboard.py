@@ -130,6 +130,13 @@ def test_a_merge_removes_a_lane_and_says_so():
     assert not any(line[4:].startswith("S3") for line in shown(state))
 
 
+def test_a_gap_in_one_channel_is_not_drawn_for_the_other():
+    state = meeting()
+    state.apply([Label(24, 25, "S1", False, channel=1), Label(24, 25, "S2", False, channel=2), Gap(26, 30, "lost", 2)])
+    state.observe(30)
+    assert ("╳" in lane(state, "S1"), "╳" in lane(state, "S2")) == (False, True)
+
+
 def test_faults_are_visible():
     state = meeting()
     state.apply([Gap(24, 30, "paused")])

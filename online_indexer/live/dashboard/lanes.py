@@ -46,13 +46,14 @@ def lanes(state: State, speakers: list[str], width: int, height: int) -> list[Li
     ruler = Ruler(state.time, max(1, width - 7 - name_width - with_totals * len(_TOTALS)))
     marks, totals, speaking = _marks(state, ruler), state.timeline.totals, state.speaking()
     speech = sum(total.seconds for total in totals.values())
-    track = _track(state, ruler)
+    channels = {state.current(label.speaker): label.channel for label in state.labels}
 
     body: list[Line] = []
     for speaker in (speaker for speaker in speakers if speaker in shown):
         colour = colour_of(speaker)
         guessed = speaker in speaking and speaking[speaker].provisional
         name = pad_name(state.call(speaker) + "?" * guessed, name_width)
+        track = _track(state, ruler, channels.get(speaker))
         lane = [
             (marks[speaker][place], colour) if place in marks[speaker] else cell for place, cell in enumerate(track)
         ]
@@ -69,10 +70,10 @@ def lanes(state: State, speakers: list[str], width: int, height: int) -> list[Li
     return framed(title, body, width, height, _LEGEND)
 
 
-def _track(state: State, ruler: Ruler) -> list[Cell]:
-    """An empty lane."""
+def _track(state: State, ruler: Ruler, channel: int | None) -> list[Cell]:
+    """An empty lane, for a speaker who was last heard on this channel."""
     track = [("·" if place < ruler.elapsed else " ", FAINT) for place in range(ruler.width)]
-    for gap in state.gaps:
+    for gap in (gap for gap in state.gaps if None in (gap.channel, channel) or gap.channel == channel):
         for place in ruler.cells(gap.start, gap.end):
             track[place] = GAP, CAUTION
     return track
