@@ -1,6 +1,8 @@
 """From one channel's speech to words that are said once: the windows that Whisper sees, and what is kept of each."""
 
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from itertools import pairwise
 
 import numpy as np
@@ -35,6 +37,7 @@ DRIFT = 0.5  # how far a word's time may differ between two windows
 SCRAP = 0.4  # a shorter stretch outside every turn is only the margin of another channel's speech
 LEAST_STEP = 1.0  # a window that broke off with less progress than this is given up,
 GIVEN_UP = 5.0  # and so much of it is left to a second try
+LEAST_REST = 1.0  # that is decoded after a break, as Whisper makes up words for less
 PART = 7.0  # of a window that repeats itself: too short for Whisper to lose its place in
 MOST_WAITING = 2 * WINDOW  # of turns, however little of them the detector takes for speech
 PATIENCE = 10.0  # of a turn without a word, after which no word is waited for
@@ -44,6 +47,8 @@ LEAST_LOG_PROBABILITY = -1.0  # its tokens are less likely than this, which is W
 DOUBT = 0.3  # and its probability that nobody speaks is above this, or the detector heard no speech
 
 SHARED_WORDS = 3  # that the edge of a hole may hold of its neighbours, as word times are inexact
+
+Heard = tuple[list[Word], float]  # the words, and the time at which Whisper broke off; infinite if it did not
 
 
 class Decoder:
@@ -93,9 +98,11 @@ class Decoder:
         if premature and not (closed or self.full):
             return []
         heard, reached = self._recognised(window, languages)
-        new, end = self._unsaid(heard), min(end, until)
-        if reached < end:  # Whisper broke off
-            new, settled, start = [word for word in new if middle(word) < reached], reached, reached
+        new, end = _unsaid(heard, self._said, self._start), min(end, until)
+        rest = window[within(window, reached)]  # in unfinished speech, a short rest is in the next window anyway
+        if reached < end and (closed or seconds_of(rest) >= LEAST_REST):  # Whisper broke off
+            new = [word for word in new if middle(word) < reached]
+            settled, start = reached, _resumption(window, reached)
         elif closed:
             settled = start = end
         else:
@@ -128,8 +135,8 @@ class Decoder:
             return speech[:size], False, end_of(speech[:size])
         return speech, not parts or end_of(speech) < until + FRAME_SECONDS / 2, until
 
-    def _recognised(self, frames: np.ndarray, languages: np.ndarray, again: bool = False) -> tuple[list[Word], float]:
-        """The words of a window, each language's by itself, and the time at which Whisper broke off, if it did."""
+    def _recognised(self, frames: np.ndarray, languages: np.ndarray, again: bool = False) -> Heard:
+        """The words of a window, each language's by itself."""
         words: list[Word] = []
         reached = np.inf
         for language in dict.fromkeys(languages.tolist()):
@@ -137,18 +144,18 @@ class Decoder:
             words, reached = words + found, min(reached, broke_off)
         return sorted(words, key=middle), reached
 
-    def _in_language(self, frames: np.ndarray, language: str, again: bool) -> tuple[list[Word], float]:
+    def _in_language(self, frames: np.ndarray, language: str, again: bool) -> Heard:
         if seconds_of(frames) < SHORTEST_WINDOW:
             return [], np.inf
         result = self._recogniser.recognise(levelled(frames), language, self._beam)
         if result.repetitive and seconds_of(frames) > PART:
-            parts = parts_of(frames, PART)
-            return [word for part in parts for word in self._in_language(part, language, again)[0]], np.inf
+            hear = partial(self._in_language, language=language, again=again)
+            return [word for part in parts_of(frames, PART) for word in _to_the_end(part, hear)], np.inf
         doubted = result.no_speech > DOUBT or not frames["voiced"].any()
         if again and doubted and result.log_probability < LEAST_LOG_PROBABILITY:
             return [], np.inf
         words = [self._placed(word, frames) for word in result.words]
-        return words, np.inf if result.complete else _resumption(frames, words)
+        return words, np.inf if result.complete else _reached(frames, words)
 
     def _placed(self, word: Word, frames: np.ndarray) -> Word:
         """The word in the stream's time. One that Whisper has stretched over a splice keeps its larger part."""
@@ -156,20 +163,6 @@ class Decoder:
         own = frames[first : max(count_of(word.end), first + 1)]
         own = own[max(stretches(own), key=lambda stretch: stretch.stop - stretch.start)]
         return replace(word, start=float(own["time"][0]), end=end_of(own), channel=self._channel)
-
-    def _unsaid(self, words: list[Word]) -> list[Word]:
-        """The words after the last one said, which is found by its text or, if that has changed, by its time."""
-        if not self._said or self._said[-1].end <= self._start + FRAME_SECONDS:
-            return words
-        last = self._said[-1]
-        distances = {
-            place: abs(word.end - last.end)
-            for place, word in enumerate(words)
-            if bare(word) == bare(last) and abs(word.end - last.end) <= DRIFT
-        }
-        if distances:
-            return words[min(distances, key=distances.__getitem__) + 1 :]
-        return [word for word in words if middle(word) > last.end]
 
     def _context_start(self, said: list[Word]) -> float:
         """Where the unfinished sentence began or, in a long one, a recent word."""
@@ -207,25 +200,56 @@ class Decoder:
 
     def _retried(self, start: float, end: float, around: list[Word]) -> list[Word]:
         """The words of a hole that is decoded by itself, without any that its edges share with the words `around`."""
-        frames, words = self._frames[within(self._frames, start - MARGIN, end + MARGIN)], []
-        while seconds_of(frames) >= LEAST_STEP:
-            window = frames[: count_of(WINDOW)]
-            found, reached = self._recognised(window, self._languages.choose(window, afresh=True).languages, again=True)
-            words += [word for word in found if middle(word) < reached]
-            frames = frames[within(frames, min(reached, end_of(window)))]
+        words = _to_the_end(self._frames[within(self._frames, start - MARGIN, end + MARGIN)], self._second_try)
         before = [bare(word) for word in around if middle(word) < start][-SHARED_WORDS:]
         after = [bare(word) for word in around if middle(word) > end][:SHARED_WORDS]
         words = words[_shared(before, [bare(word) for word in words]) :]
         words = words[: len(words) - _shared([bare(word) for word in words], after)]
         return [replace(word, start=min(max(word.start, start), end), end=min(word.end, end)) for word in words]
 
+    def _second_try(self, window: np.ndarray) -> Heard:
+        return self._recognised(window, self._languages.choose(window, afresh=True).languages, again=True)
 
-def _resumption(frames: np.ndarray, words: list[Word]) -> float:
-    """Where to go on after a window that broke off: at its last word, unless that is hardly progress."""
+
+def _to_the_end(frames: np.ndarray, hear: Callable[[np.ndarray], Heard]) -> list[Word]:
+    """The words of all the frames, however often Whisper breaks off."""
+    words: list[Word] = []
+    while len(frames):
+        window = parts_of(frames, WINDOW)[0]
+        heard, reached = hear(window)
+        words += [word for word in _unsaid(heard, words, float(window["time"][0])) if middle(word) < reached]
+        frames = frames[within(frames, _resumption(window, reached))]
+    return words
+
+
+def _reached(frames: np.ndarray, words: list[Word]) -> float:
+    """How far a window got that broke off: to its last word, unless that is hardly progress."""
     done = frames[within(frames, 0, words[-1].end)] if words else NO_FRAMES
     if seconds_of(done) < LEAST_STEP:
         done = frames[: count_of(GIVEN_UP)]
-    return end_of(done) if seconds_of(frames) - seconds_of(done) >= LEAST_STEP else np.inf
+    return end_of(done) if len(frames) - len(done) >= count_of(SHORTEST_WINDOW) else np.inf
+
+
+def _resumption(window: np.ndarray, reached: float) -> float:
+    """Where the next window begins. A short rest is decoded together with the speech before it."""
+    if reached == np.inf:
+        return end_of(window)
+    return min(reached, float(window["time"][-count_of(LEAST_REST)]))
+
+
+def _unsaid(words: list[Word], said: list[Word], window_start: float) -> list[Word]:
+    """The words after the last one said, which is found by its text or, if that has changed, by its time."""
+    if not said or said[-1].end <= window_start + FRAME_SECONDS:
+        return words
+    last = said[-1]
+    distances = {
+        place: abs(word.end - last.end)
+        for place, word in enumerate(words)
+        if bare(word) == bare(last) and abs(word.end - last.end) <= DRIFT
+    }
+    if distances:
+        return words[min(distances, key=distances.__getitem__) + 1 :]
+    return [word for word in words if middle(word) > last.end]
 
 
 def _shared(first: list[str], second: list[str]) -> int:

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 import soundfile
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from online_indexer.batch.diarizing import transcribe_recording
@@ -59,6 +59,8 @@ def marks(events):
     most_words=st.sampled_from([7, 1000]),
     stereo=st.booleans(),
 )
+@example(turns=[(37, 0.0, 1)], most_words=7, stereo=False)  # it breaks off just before the last word
+@example(turns=[(8, 0.0, 1)], most_words=7, stereo=False)  # the same, from a file
 def test_every_word_comes_exactly_once(transcribed, turns, most_words, stereo):
     talk = Talk(sum(count / 2 + pause for count, pause, _ in turns) + 1, channels=1 + stereo)
     time, script = 0.0, {None: [], 1: [], 2: []}
@@ -77,6 +79,33 @@ def test_a_turn_without_words_is_decoded_again_by_itself(transcribed):
     talk.say(talk.say(talk.say(0.5, range(10, 18)), range(20, 24), "S2"), range(30, 38))
     events = transcribed(talk, ToneRecogniser(skipped=range(20, 24), skips_from=3))
     assert (numbers(events), marks(events)) == ([*range(10, 18), *range(20, 24), *range(30, 38)], [])
+
+
+@both_ways
+def test_a_second_try_that_breaks_off_keeps_its_last_word(transcribed):
+    talk = Talk(12)
+    talk.say(talk.say(talk.say(0.5, range(10, 14)), range(20, 28), "S2"), range(30, 34))
+
+    class Forgetful(ToneRecogniser):
+        """It leaves out the second speaker's words, unless the window holds nobody else's."""
+
+        def recognise(self, samples, language, beam):
+            result = ToneRecogniser().recognise(samples, language, beam)
+            others = [word for word in result.words if int(word.text) not in range(20, 28)]
+            return result._replace(words=others) if others else super().recognise(samples, language, beam)
+
+    assert numbers(transcribed(talk, Forgetful(most_words=7))) == [*range(10, 14), *range(20, 28), *range(30, 34)]
+
+
+def test_the_parts_of_a_repetitive_window_go_on_where_they_break_off():
+    talk = Talk(10)
+    talk.say(0.5, range(10, 26))
+
+    class Repetitive(ToneRecogniser):
+        def recognise(self, samples, language, beam):
+            return super().recognise(samples, language, beam)._replace(repetitive=True)
+
+    assert numbers(from_file(talk, Repetitive(most_words=7))) == list(range(10, 26))
 
 
 @both_ways
