@@ -31,7 +31,7 @@ def sure_speech(labels: list[Label], reference: list[Span], uem=None) -> np.ndar
 
     def by_speaker(spans, speakers) -> np.ndarray:
         own = ([(span.start, span.end) for span in spans if span.speaker == speaker] for speaker in speakers)
-        return np.array([_mask(times, length) & scored for times in own]).reshape(-1, length)
+        return np.array([_mask(times, length) & scored for times in own], bool).reshape(-1, length)
 
     people, names = by_speaker(reference, {span.speaker for span in reference}), list({each.speaker for each in labels})
     rows, columns = linear_sum_assignment(people.astype(float) @ by_speaker(labels, names).T, maximize=True)

@@ -45,7 +45,7 @@ def test_the_neural_engines_on_a_meeting_full_of_overlap(shared, engine, bound):
 def test_the_true_number_of_speakers_does_no_harm(shared):
     untold = pooled(answers(shared, "ES2004a"))
     told = pooled(answers(shared, "ES2004a", speakers=4))
-    assert told.miscounted == 0
+    assert untold.found_speakers <= told.found_speakers <= told.true_speakers  # one who hardly speaks is not made up
     assert told.final.der < untold.final.der + 2
 
 

@@ -84,7 +84,7 @@ def test_speech_is_labelled_once_and_within_the_latency(engine, latency, rate):
             labels.append(label)
     labels += of_type(indexer.finish(), "label")
     assert 21 < seconds_by_speaker(labels).total() < 25
-    assert labels[0].provisional == (latency < 10)
+    assert all(label.provisional for label in labels if label.start < 1.5) == (latency < 10)
 
 
 @every_engine

@@ -17,7 +17,8 @@ REGROWTH = 1.8  # that factor while it is still growing
 REMEMBERED = 8  # views
 
 # A costly view is left out while the speaker network hears the same voice go on:
-TRUSTED_FRAMES = 800  # after the last view
+TRUSTED_FRAMES = 800  # after the start of a view
+KNOWN_FRAMES = 300  # that such views must have heard together, which is also what a name needs
 SAME_VOICE = 0.45  # the product of two first views
 
 
@@ -70,11 +71,12 @@ class SegmentEmbedder:
         return None
 
     def _goes_on(self, segment: Segment, first: np.ndarray) -> bool:
-        """Whether the segmenter and the speaker network both take it for the voice of a recent view."""
-        return 0 in segment.predecessors.values() and any(
-            SHIFT < segment.start - view.start < TRUSTED_FRAMES and view.first_view @ first > SAME_VOICE
-            for view in self._views
-        )
+        """Whether the segmenter and the speaker network both take it for a voice that recent views know."""
+        recent = (view for view in self._views if SHIFT < segment.start - view.start < TRUSTED_FRAMES)
+        heard = {
+            view.start // SHIFT: view.frames for view in reversed([*recent]) if view.first_view @ first > SAME_VOICE
+        }
+        return 0 in segment.predecessors.values() and sum(heard.values()) >= KNOWN_FRAMES
 
     def state_dict(self) -> StateDict:
         return {"views": [view._asdict() for view in self._views]}

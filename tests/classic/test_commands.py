@@ -85,7 +85,7 @@ def test_the_dashboard_shows_the_newest_clusters_of_the_pool():
         (["diarize", DEMO, "--out", "results"], "cannot diarize"),
         (["evaluate", ".", "--offline"], "cannot diarize"),
         (["tune", "."], "cannot be tuned"),
-        (["serve"], "cannot run in the server"),
+        (["serve"], "cannot serve"),
         (["index", DEMO], "cannot work with a library"),
         (["enroll", "Ada", DEMO], "cannot work with a library"),
         (["find", "Ada"], "cannot work with a library"),

@@ -208,7 +208,7 @@ def test_the_status_shows_the_detector_and_the_pool(engine):
     status = indexer.status
     assert 0 < status.change_score <= np.log(2)
     assert status.change_threshold == engine.classic.thresholds.change
-    assert status.pool == pytest.approx((3 / 4, 2 / 4), abs=0.1)
+    assert status.pool == pytest.approx((2 / 4, 3 / 4), abs=0.1)  # the newest first
 
 
 @pytest.mark.parametrize(

@@ -82,6 +82,7 @@ def test_a_token_is_asked_for_and_the_log_needs_no_server(sound, tmp_path):
         listen(page)
         page.locator(".track i:not(.unsettled)").first.wait_for()
         server.process.terminate()
+        server.process.wait()
         status(page, "The server is lost")
         page.get_by_role("button", name="Stop").click()
         assert turns_in(events_in(downloaded(page, "log", tmp_path)))
