@@ -142,4 +142,4 @@ def _described(stream: Any) -> Stream:
         surround = Surround(names.index("FC"), names.index("LFE") if "LFE" in names else None, doubtful)
     language = (stream.language or "").lower()
     stated = language if language.isalpha() and language not in _NO_LANGUAGE else None
-    return Stream(codec.layout.nb_channels, stated, bool(int(stream.disposition) & _DEFAULT_DISPOSITION), surround)
+    return Stream(codec.layout.nb_channels, stated, bool(stream.disposition.value & _DEFAULT_DISPOSITION), surround)
