@@ -28,12 +28,12 @@ class Gates:
         self._since = np.full(channels + 1, HANGOVER + 1)  # frames since a gate's own sound
         self._votes = np.zeros((2, NEARBY))  # of the last frames: whether each was in the middle, and was loud
 
-    def step(self, frames: Frames, coupling: Coupling, channels: list[int], finds_between: bool) -> np.ndarray:
+    def step(self, frames: Frames, coupling: Coupling, channels: list[int]) -> np.ndarray:
         """Whether the channels' gates and the last one are open, before the hop and after each frame."""
         frames = Frames(*(part[:, channels] for part in frames))
         coupling = Coupling(*(part[channels][:, channels] for part in coupling))
         own = _own_sound(frames, coupling)
-        between = self._between(frames, coupling) & finds_between
+        between = self._between(frames, coupling)
         own = np.column_stack([own & ~between[:, None], between & frames.sounding.any(axis=1)])
 
         gates = [*channels, -1]

@@ -126,7 +126,7 @@ class Separator:
     def _gated(self, hop: np.ndarray, frames: Frames | None, coupled: Coupling) -> dict[int, np.ndarray]:
         channels = self._separate
         if frames:
-            gates = self._gates.step(frames, coupled, channels, finds_between=True)
+            gates = self._gates.step(frames, coupled, channels)
         else:
             gates = np.tile(self._gates.open[[*channels, -1]], (2, 1))
         self._between_left = LINGER_SECONDS if gates[:, -1].any() else self._between_left - len(hop) / self._rate

@@ -15,6 +15,11 @@ LONGEST_HOP = 0.5  # seconds between two steps of a stream
 LOOKAHEAD = 20.0  # seconds of a finished recording, in which its channels may prove to be separate
 
 
+def live_hop(latency: float) -> float:
+    """The seconds between two steps of a live stream."""
+    return min(latency / 2, LONGEST_HOP)
+
+
 class Tracker(Protocol):
     """Whatever takes the segments: the live speaker model, the one for finished recordings, or the tuner's cache."""
 
@@ -32,7 +37,7 @@ class Pipeline(Generic[_Tracker]):
         self, engine: Engine, sample_rate: int, settings: Settings, tracker: _Tracker, live: bool = True
     ) -> None:
         self._latency = settings.latency
-        self._hop = min(settings.latency / 2, LONGEST_HOP) if live else LONGEST_HOP
+        self._hop = live_hop(settings.latency) if live else LONGEST_HOP
         self.router = ChannelRouter(sample_rate, self._hop, settings.channel_mode, 0 if live else LOOKAHEAD)
         self.segments: SegmentStream | ClassicStream = (
             ClassicStream(engine.classic, engine.frame_buffer()) if engine.classic else SegmentStream(engine, live)

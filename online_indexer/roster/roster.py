@@ -164,7 +164,7 @@ class Roster:
             news += self._join(_likeliest(log_odds))
         for speaker, others in zip(self.speakers, log_odds.tolist(), strict=True):
             rivals = (value for value, other in zip(others, self.speakers, strict=True) if other is not speaker)
-            speaker.merge_log_odds = max(-100.0, *rivals, -100.0)
+            speaker.merge_log_odds = max([-100.0, *rivals])
         return news
 
     def state_dict(self) -> StateDict:
