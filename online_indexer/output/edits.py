@@ -84,7 +84,7 @@ def replace(timeline: Timeline, old: str, new: str, match_case: bool = False) ->
     shown = paragraphs(words, omissions(timeline, words))
     found = [each for paragraph in shown for each in replacements(paragraph, old, new, match_case)]
     if not found:
-        raise IndexerError(f'"{old}" is not in the transcript: only whole words match')
+        raise IndexerError(f'"{old}" is not in the transcript: only whole words match, and with the same accents')
     wording = Wording(words)
     made = [_retyping(wording, each.words, each.text) for each in found]
     return [made[0], *(dataclasses.replace(edit, continues=True) for edit in made[1:])], sum(e.times for e in found)

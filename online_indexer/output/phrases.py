@@ -11,6 +11,11 @@ from online_indexer.output.alignment import UNSPACED
 from online_indexer.output.wording import SpokenWord
 
 _UNSPACED = re.compile(f"[{UNSPACED}]")
+_APOSTROPHE = "['’]"  # keyboards and transcripts have either
+# Beside punctuation that does not end a word: that of a number such as 3.5, and the apostrophe of "don't".
+_BESIDE_INNER_PUNCTUATION = re.compile(
+    f"(?<=[0-9])[.,:][0-9]|(?<=[0-9][.,:])[0-9]|(?<=n){_APOSTROPHE}t(?![a-z])", re.IGNORECASE
+)
 
 
 class Replacement(NamedTuple):
@@ -48,7 +53,8 @@ def replacements(paragraph: Sequence[SpokenWord], old: str, new: str, match_case
 def _matches(text: str, phrase: str, match_case: bool) -> Iterator[re.Match[str]]:
     """Only whole words match, so that "Ada" is not found in "Canada"."""
     spellings = (re.escape(unicodedata.normalize(form, phrase)) for form in ("NFC", "NFD"))
-    for match in re.finditer("|".join(spellings), text, re.NOFLAG if match_case else re.IGNORECASE):
+    pattern = re.sub(_APOSTROPHE, _APOSTROPHE, "|".join(spellings))
+    for match in re.finditer(pattern, text, re.NOFLAG if match_case else re.IGNORECASE):
         if not (_is_inside_word(text, match.start()) or _is_inside_word(text, match.end())):
             yield match
 
@@ -56,6 +62,8 @@ def _matches(text: str, phrase: str, match_case: bool) -> Iterator[re.Match[str]
 def _is_inside_word(text: str, offset: int) -> bool:
     if offset in (0, len(text)):
         return False
+    if _BESIDE_INNER_PUNCTUATION.match(text, offset):
+        return True
     pair = text[offset - 1 : offset + 1]
     before, after = (unicodedata.category(character)[0] for character in pair)
     return after == "M" or (before in "LMN" and after in "LN" and not _UNSPACED.search(pair))

@@ -3,6 +3,10 @@
 import { firstPlace } from "./bisect.js";
 import { UNSPACED } from "./wording.js";
 
+const APOSTROPHE = /['’]/g; // keyboards and transcripts have either
+// Beside punctuation that does not end a word: that of a number such as 3.5, and the apostrophe of "don't".
+const BESIDE_INNER_PUNCTUATION = /(?<=[0-9])[.,:][0-9]|(?<=[0-9][.,:])[0-9]|(?<=n)['’]t(?![a-z])/iy;
+
 export const literally = (text) => text.replace(/[\\^$.*+?()[\]{}|/]/g, "\\$&");
 
 // Each is the `words` at the places `first` to `last` of the paragraph, and their `text` once the phrase has been
@@ -10,7 +14,7 @@ export const literally = (text) => text.replace(/[\\^$.*+?()[\]{}|/]/g, "\\$&");
 export function replacements(paragraph, old, fresh, matchCase) {
   const text = paragraph.map((word) => word.text).join("");
   const pattern = new RegExp(
-    ["NFC", "NFD"].map((form) => literally(old.normalize(form))).join("|"),
+    ["NFC", "NFD"].map((form) => literally(old.normalize(form)).replace(APOSTROPHE, APOSTROPHE.source)).join("|"),
     matchCase ? "gu" : "giu",
   );
   const matches = Array.from(text.matchAll(pattern), ({ 0: found, index }) => ({
@@ -41,6 +45,8 @@ export function replacements(paragraph, old, fresh, matchCase) {
 
 function isInsideWord(text, offset) {
   if (offset === 0 || offset === text.length) return false;
+  BESIDE_INNER_PUNCTUATION.lastIndex = offset;
+  if (BESIDE_INNER_PUNCTUATION.test(text)) return true;
   const pair = [...text.slice(Math.max(0, offset - 2), offset)].at(-1) + String.fromCodePoint(text.codePointAt(offset));
   return /\p{M}$/u.test(pair) || (/[\p{L}\p{M}\p{N}][\p{L}\p{N}]/u.test(pair) && !UNSPACED.test(pair));
 }

@@ -136,6 +136,9 @@ def test_typed_chinese_is_more_than_one_word():
         ("Um so um um yes", ("um", ""), "so yes"),
         ("cafe cafe\u0301 café", ("café", "bar"), "cafe bar bar"),
         ("a.b axb", ("a.b", r"\1 $&"), r"\1 $& axb"),
+        ("Don said don't, Don's way.", ("don", "Dawn"), "Dawn said don't, Dawn's way."),
+        ("5 of 3.5, 5,000 and 5.", ("5", "six"), "six of 3.5, 5,000 and six."),
+        ("O’Brian, O'Brian", ("O'Brian", "Ryan"), "Ryan, Ryan"),
         ("我们明天开会", ("明天", "后天"), "我们后天开会"),
     ],
 )

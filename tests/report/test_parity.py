@@ -19,7 +19,7 @@ from online_indexer.output.unrecognised import omissions
 from online_indexer.runtime.errors import IndexerError
 from tests.report.reading import script
 from tests.server.serving import serving
-from tests.support.meetings import long_meeting
+from tests.support.meetings import long_meeting, said
 
 PIECES = [" garden", " Garden", " water", " the", " we", " should,", " wait.", "-old", " café", "我们", "明天。", " 😀"]
 PHRASES = ["garden", "the", "we should", "café", "明天", "wait.", "old"]
@@ -188,6 +188,16 @@ def test_the_pages_write_the_edits_that_python_writes(live, seed):
     )
     assert written == list(map(to_line, expected))
     assert len(expected) > len(asked) > 10
+
+
+@pytest.mark.parametrize("phrase", ["don", "5", "O'Brian"])
+def test_the_pages_know_the_same_punctuation_within_words(live, phrase):
+    events = [Turn(1, 0, 9, "S1", None, 1), *said(0, 9, "Don said DON’T to O’Brian, and 3.5 or 5,000 is not 5.")]
+    found = live.evaluate(
+        "([log, phrase]) => web.replacements(fold(log).wording.words, phrase, 'x').map((each) => each.text.trim())",
+        [for_the_page(events), phrase],
+    )
+    assert found == [edit.text for edit in edits.replace(Timeline(events), phrase, "x")[0]]
 
 
 def test_a_long_text_is_aligned_alike(live):
