@@ -11,6 +11,7 @@ from online_indexer.cli.notes import note, note_missing_end
 from online_indexer.output.formats import FORMATS, SUFFIXES, Export, Format, format_named, format_of
 from online_indexer.output.log import read_log
 from online_indexer.output.text import printable
+from online_indexer.output.timeline import Timeline
 from online_indexer.runtime import files
 from online_indexer.runtime.errors import IndexerError
 
@@ -19,7 +20,7 @@ def export(
     log: Annotated[Path, Argument(metavar="LOG", help="A file written by --log, or a folder of them.")],
     out: Annotated[
         Path,
-        Argument(metavar="OUT", help=f"A new file ({SUFFIXES}), - for standard output, or a folder for a folder."),
+        Argument(metavar="OUT", help=f"A new file ({SUFFIXES}), - for standard output, or a folder."),
     ],
     format_name: Annotated[
         str | None,
@@ -28,7 +29,7 @@ def export(
 ) -> None:
     """Turn a log into minutes, a transcript, subtitles, JSON, RTTM, CSV, or a file for Audacity, Praat or ELAN."""
     to_stream = out == Path("-")
-    if format_name is None and (to_stream or log.is_dir()):
+    if format_name is None and (to_stream or log.is_dir() or out.is_dir()):
         raise IndexerError(f"say which format to write: add --format with one of {', '.join(FORMATS)}")
     chosen = format_of(out) if format_name is None else format_named(format_name)
     if log.is_dir():
@@ -38,10 +39,14 @@ def export(
     elif to_stream:
         if chosen is FORMATS["docx"] and sys.stdout.isatty():
             raise IndexerError("a Word document cannot be shown in a terminal: send it to a file")
-        sys.stdout.buffer.write(_content(log, log.stem, chosen))
+        sys.stdout.buffer.write(_content(log, read_log(log), log.stem, chosen))
     else:
-        files.check_new(out)
-        files.write(out, _content(log, out.stem, chosen))
+        target = out / f"{log.stem}{chosen.suffix}" if out.is_dir() else out
+        files.check_new(target)
+        timeline = read_log(log)
+        files.write(target, _content(log, timeline, target.stem, chosen))
+        if format_name is None and chosen is FORMATS["audacity"] and timeline.words:
+            note(f"{target} holds labels for Audacity, without the words: for a plain transcript, add --format text")
 
 
 def _export_folder(folder: Path, out: Path, chosen: Format) -> None:
@@ -55,8 +60,8 @@ def _export_folder(folder: Path, out: Path, chosen: Format) -> None:
     for log in logs:
         target = out / log.relative_to(folder).with_suffix(chosen.suffix)
         try:
-            content = _content(log, log.stem, chosen)
-            if target.is_file() and target.read_bytes() == content:
+            content = _content(log, read_log(log), log.stem, chosen)
+            if _holds(target, content, chosen):
                 unchanged += 1
                 continue
             _make_folder(target.parent)
@@ -70,11 +75,17 @@ def _export_folder(folder: Path, out: Path, chosen: Format) -> None:
         raise Exit(1)
 
 
-def _content(log: Path, file_name: str, chosen: Format) -> bytes:
-    timeline = read_log(log)
+def _content(log: Path, timeline: Timeline, file_name: str, chosen: Format) -> bytes:
     content = chosen.write(Export(timeline, log.stem, file_name))
     note_missing_end(log, timeline)
     return content if isinstance(content, bytes) else content.encode(errors="replace")
+
+
+def _holds(path: Path, content: bytes, chosen: Format) -> bool:
+    try:
+        return path.is_file() and chosen.same(path.read_bytes(), content)
+    except OSError:
+        return False
 
 
 def _make_folder(folder: Path) -> None:

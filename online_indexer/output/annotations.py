@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from contextlib import suppress
 from datetime import UTC, datetime
-from pathlib import PureWindowsPath
+from pathlib import Path
 from typing import NamedTuple
 
 from praatio.utilities.textgrid_io import getTextgridAsStr
@@ -13,6 +13,8 @@ from pympi import Elan
 
 from online_indexer.output.dates import meeting_date
 from online_indexer.output.names import called, distinct_names, one_line
+from online_indexer.output.origin import recording_names
+from online_indexer.output.subtitles import whole_words
 from online_indexer.output.timeline import Timeline
 from online_indexer.output.transcript import text_of
 from online_indexer.output.utterances import Utterance, utterances
@@ -52,16 +54,20 @@ def eaf(timeline: Timeline) -> str:
     document = Elan.Eaf(author="online-indexer")
     document.adocument["DATE"] = _date(timeline)
     document.remove_tier("default")
-    source = one_line(PureWindowsPath(timeline.start.source).name) if timeline.start else ""
-    if PureWindowsPath(source).suffix[1:].isalnum():
-        media_type = mimetypes.guess_type(source)[0] or "audio/*"
-        document.add_linked_file(f"file:./{source}", f"./{source}", media_type)
+    for name in map(one_line, recording_names(timeline.start)):
+        document.add_linked_file(f"file:./{name}", f"./{name}", _media_type(name))
     for tier in _tiers(timeline):
         document.add_tier(tier.name, part=tier.participant)
         for interval in tier.intervals:
             document.add_annotation(tier.name, *interval)
     document.properties = [("lastUsedAnnotationId", document.maxaid)]
     return f'<?xml version="1.0" encoding="UTF-8"?>\n{Elan.to_string(document)}'
+
+
+def _media_type(file_name: str) -> str:
+    """Systems have several names for the type of a WAV file, and ELAN has one."""
+    suffix = Path(file_name).suffix.lower()
+    return "audio/x-wav" if suffix == ".wav" else mimetypes.guess_type(f"file{suffix}")[0] or "audio/*"
 
 
 def _tiers(timeline: Timeline) -> list[Tier]:
@@ -81,7 +87,7 @@ def _tiers(timeline: Timeline) -> list[Tier]:
     for speaker, own in by_speaker.items():
         name = names[speaker] if speaker in names else unused(called(speaker, names))
         tiers.append(Tier(name, name, _intervals((u.start, u.end, text_of(u.words) or NO_WORDS) for u in own)))
-        if words := [(word.start, word.end, word.text.strip()) for utterance in own for word in utterance.words]:
+        if words := [(word.start, word.end, word.text.strip()) for each in own for word in whole_words(each.words)]:
             tiers.append(Tier(unused(f"{name} - words"), name, _intervals(words)))
     return tiers or [Tier("speech", "", [])]
 

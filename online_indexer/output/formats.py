@@ -1,10 +1,14 @@
 """The formats that a log can be exported in, by name and by suffix."""
 
+import io
+import operator
 from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
+from zipfile import BadZipFile, ZipFile
 
 from online_indexer.output import exports, minutes
+from online_indexer.output.origin import recording_names
 from online_indexer.output.timeline import Timeline
 from online_indexer.runtime.errors import IndexerError
 
@@ -18,11 +22,25 @@ class Export(NamedTuple):
 class Format(NamedTuple):
     suffix: str
     write: Callable[[Export], str | bytes]
+    same: Callable[[bytes, bytes], bool] = operator.eq  # whether two files hold the same export
 
 
 def _rttm(export: Export) -> str:
-    source = Path(export.timeline.start.source if export.timeline.start else "")
-    return exports.rttm(export.timeline, source.stem if source.suffix[1:].isalnum() else export.file_name)
+    names = recording_names(export.timeline.start)
+    return exports.rttm(export.timeline, Path(names[0]).stem if names else export.file_name)
+
+
+def _same_document(one: bytes, other: bytes) -> bool:
+    """A Word document is a zip file, which also holds the time at which it was made."""
+
+    def checksums(content: bytes) -> dict[str, int]:
+        parts = ZipFile(io.BytesIO(content)).infolist()
+        return {part.filename: part.CRC for part in parts if part.filename != "docProps/core.xml"}
+
+    try:
+        return checksums(one) == checksums(other)
+    except BadZipFile:
+        return False
 
 
 def _textgrid(export: Export) -> str:
@@ -39,7 +57,7 @@ def _eaf(export: Export) -> str:
 
 FORMATS = {  # where two share a suffix, it stands for the first
     "md": Format(".md", lambda export: minutes.markdown(export.timeline, export.title)),
-    "docx": Format(".docx", lambda export: minutes.docx(export.timeline, export.title)),
+    "docx": Format(".docx", lambda export: minutes.docx(export.timeline, export.title), _same_document),
     "srt": Format(".srt", lambda export: exports.srt(export.timeline)),
     "vtt": Format(".vtt", lambda export: exports.vtt(export.timeline)),
     "json": Format(".json", lambda export: exports.whisperx(export.timeline)),

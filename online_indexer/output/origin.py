@@ -47,6 +47,14 @@ def logged_files(settings: Mapping[str, Any]) -> list[tuple[str, str]]:
     return [(_file_name(str(each.get("name"))), str(each.get("digest"))) for each in stated]
 
 
+def recording_names(start: Start | None) -> list[str]:
+    """The names of the files that a log was made of. A microphone or a pipe has none."""
+    if not start or start.settings.get("source_kind") in ("device", "pipe"):
+        return []
+    names = [name for name, _ in logged_files(start.settings)] or [_file_name(start.source)]
+    return [name for name in names if PureWindowsPath(name).suffix[1:].isalnum()]  # older logs have no `source_kind`
+
+
 def left_out(start: Start | None) -> list[str]:
     """What the run left out of its file by itself, and why."""
     remarks = start.settings.get("left_out") if start else None

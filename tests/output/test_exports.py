@@ -1,5 +1,6 @@
 import csv
 import io
+from dataclasses import replace
 
 import pytest
 from praatio import textgrid
@@ -9,7 +10,7 @@ from pympi import Elan
 from online_indexer.evaluation.rttm import read_rttm
 from online_indexer.events import End, Gap, Speaker, Unrecognised, Word
 from online_indexer.output import annotations, edits, exports
-from online_indexer.output.formats import FORMATS
+from online_indexer.output.formats import FORMATS, Export
 from online_indexer.output.timeline import Timeline
 from tests.support.browser import chromium
 from tests.support.meetings import AWKWARD_NAMES, SAMPLE_LOG, START, TALK, assert_refused, named, said, turn, write_log
@@ -159,6 +160,30 @@ def test_an_eaf_names_its_recording_and_its_participants(tmp_path):
     assert document.get_parameters_for_tier("S3 - words")["PARTICIPANT"] == "S3"
 
 
+@pytest.mark.parametrize(
+    ("source", "settings", "media", "rttm_name"),
+    [
+        ("Al.wav + Bo.WAV", {"source_files": [{"name": "Al.wav"}, {"name": "Bo.WAV"}]}, ["Al.wav", "Bo.WAV"], "Al"),
+        ("alsa_output.monitor", {"source_kind": "device"}, [], "out"),
+    ],
+)
+def test_only_files_are_named_as_the_recording(tmp_path, source, settings, media, rttm_name):
+    timeline = Timeline([replace(START, source=source, settings=settings), *TALK[1:]])
+    (tmp_path / "eaf").write_text(annotations.eaf(timeline), "utf-8")
+    linked = [
+        (each["RELATIVE_MEDIA_URL"], each["MIME_TYPE"]) for each in Elan.Eaf(str(tmp_path / "eaf")).get_linked_files()
+    ]
+    assert linked == [(f"./{name}", "audio/x-wav") for name in media]
+    assert FORMATS["rttm"].write(Export(timeline, "talk", "out")).split()[1] == rttm_name
+
+
+def test_the_pieces_of_a_word_are_one_interval(tiers_of):
+    tiers = tiers_of(
+        Timeline([START, turn(1, 0, 3, "S1"), Word(0, 1, " l"), Word(1, 2, "'avion"), Word(2, 3, " part")])
+    )
+    assert tiers["S1 - words"] == [(0, 2, "l'avion"), (2, 3, "part")]
+
+
 def test_csv_has_the_text_of_each_turn_and_of_words_outside_all():
     events = [*TALK, *said(9.1, 9.3, "Well?"), *said(60, 61, "=1+1")]
     rows = csv.DictReader(io.StringIO(exports.csv(Timeline(events)).removeprefix("\ufeff")))
@@ -208,3 +233,22 @@ def test_a_folder_is_exported_past_a_bad_log_and_nothing_is_replaced(tmp_path):
     assert "0 logs" in (done := command(*words)).stdout
     assert ("1 unchanged, 2 failed" in done.stdout, "b.TextGrid already exists" in done.stderr) == (True, True)
     assert (out / "2026" / "b.TextGrid").read_text() == "my own work"
+
+
+def test_one_log_goes_into_a_folder_and_a_txt_file_says_that_it_has_no_words(tmp_path):
+    log = write_log(tmp_path / "talk.jsonl", TALK)
+    assert command("export", log, tmp_path, "--format", "text").stderr == ""
+    assert (tmp_path / "talk.txt").read_text("utf-8") == exports.text(Timeline(TALK))
+    assert "--format text" in command("export", log, tmp_path / "labels.txt").stderr
+
+
+def test_word_documents_are_the_same_export_whenever_they_were_made():
+    docx = pytest.importorskip("docx")
+    chosen = FORMATS["docx"]
+    content = chosen.write(Export(Timeline(TALK), "talk", "talk"))
+    document = docx.Document(io.BytesIO(content))
+    document.core_properties.created = document.core_properties.created.replace(year=2001)
+    document.save(older := io.BytesIO())
+    document.add_paragraph("My own note")
+    document.save(edited := io.BytesIO())
+    assert [chosen.same(content, each) for each in (older.getvalue(), edited.getvalue(), b"")] == [True, False, False]
