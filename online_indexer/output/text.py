@@ -1,6 +1,7 @@
 """Times, speakers' colours and users' text, as people read them."""
 
 _PALETTE = (75, 215, 114, 211, 141, 80, 221, 203, 149, 111, 176, 180)  # neighbours differ most
+_JOINERS = "\N{ZERO WIDTH NON-JOINER}\N{ZERO WIDTH JOINER}"  # part of the spelling in Persian, Sinhala and emoji
 
 
 def clock(seconds: float) -> str:
@@ -11,7 +12,7 @@ def clock(seconds: float) -> str:
 
 def printable(text: str) -> str:
     """Text that cannot send commands to a terminal."""
-    return "".join(character if character.isprintable() else " " for character in text)
+    return "".join(each if each.isprintable() or each in _JOINERS else " " for each in text)
 
 
 def terminal_colour(speaker: str) -> str:

@@ -2,6 +2,9 @@
 
 SQLite's tokenizers cannot cut Chinese, Japanese or Thai into words, so the terms are made here, and FTS5 only parts
 them at spaces. In those scripts a term is a pair of neighbouring characters, which finds any run of them.
+
+A hyphen may stand for a space or for nothing. So "e-mail" is indexed as "e mail", and also as the joined term "email".
+The index only proposes paragraphs, and a regular expression decides where they hold the phrase.
 """
 
 import re
@@ -17,6 +20,11 @@ _UNSPACED = re.compile(
 _OPTIONAL = re.compile(
     "[\u0300-\u036f\u0591-\u05bd\u05bf-\u05c7\u0610-\u061a\u0640\u064b-\u065f\u0670\u06d6-\u06ed\ufe00-\ufe0f]"
 )
+# Other signs that people leave out of words: the comma of 1,000, the mark in a Hebrew acronym, Persian's half space.
+_LIKE_A_HYPHEN = re.compile('(?<=[0-9]),(?=[0-9]{3})|(?<=[\u05d0-\u05ea])["\u05f4](?=[\u05d0-\u05ea])|\u200c')
+_HYPHENATED = re.compile("(?<![^ -])[^ -]+(?:-+[^ -]+)+")
+_JOINED = "\u2010"  # begins a joined term, so that looking one up never reads the long list of a common word
+_MOST_JOINED = 8  # parts of a hyphenated word in one joined term
 _PLAIN = str.maketrans(  # letters that Unicode does not take apart, and other hyphens and apostrophes
     {"ø": "o", "ł": "l", "đ": "d", "ħ": "h", "ı": "i", "æ": "ae", "œ": "oe", "\u2010": "-", "\u05be": "-", "ʼ": " "}
 )
@@ -47,17 +55,22 @@ def composed(text: str) -> str:
 
 
 def index_terms(text: str) -> tuple[str, str]:
-    """The terms of composed text, with hyphens taken for spaces; and with hyphens left out, if there are any."""
-    folded = text.translate(_FOLDING)
-    parted, joined = _terms(folded.replace("-", " ")), _terms(folded.replace("-", "")) if "-" in folded else []
-    return " ".join(parted), " ".join(joined)
+    """The terms of composed text, with hyphens taken for spaces; and the joined terms of its hyphenated words."""
+    folded = _folded(text)
+    joined = (term for word in _HYPHENATED.findall(folded) for term in _joinings(word)) if "-" in folded else ()
+    return " ".join(_terms(folded)), " ".join(_JOINED + term for term in joined)
+
+
+def folded_words(text: str) -> list[str]:
+    """The words of any text, without case, accents or punctuation."""
+    return _folded(composed(text)).replace("-", " ").split()
 
 
 class Phrase:
     """What a user typed. It is false if it has no letter or digit."""
 
     def __init__(self, text: str) -> None:
-        self._folded = composed(text).translate(_FOLDING)
+        self._folded = _folded(composed(text))
         # Any two letters may have a hyphen between them, and a hyphen that was typed may be a space or nothing.
         words = [[re.escape(part) for part in map("\0".join, word.split("-")) if part] for word in self._folded.split()]
         pattern = "[ -]+".join("[ -]*".join(parts) for parts in words if parts).replace("\0", "-*")
@@ -69,14 +82,20 @@ class Phrase:
     @property
     def query(self) -> str:
         """For FTS5's MATCH. Terms hold no quotation marks, so nothing that was typed can be syntax."""
-        spellings = dict.fromkeys(self._folded.replace("-", hyphen) for hyphen in (" ", ""))
-        return " OR ".join(_quoted(_terms(spelling)) for spelling in spellings)
+        as_typed = _quoted(_terms(self._folded))
+        words = dict.fromkeys(word for word in self._folded.split() if word.strip("-") and not _UNSPACED.match(word))
+        if not words:
+            return as_typed
+        # Otherwise a paragraph must have all the words, and at least one of them with other hyphens than were typed.
+        others = {word: " OR ".join(_other_spellings(word)) for word in words}
+        each_word = " AND ".join(f"({_quoted(_terms(word))} OR {others[word]})" for word in words)
+        return f"{as_typed} OR (({' OR '.join(others.values())}) AND {each_word})"
 
     def spans_in(self, text: str) -> list[tuple[int, int]]:
         """Where composed text has the phrase, as ranges of characters."""
-        if not (self._pattern and (matches := list(self._pattern.finditer(text.translate(_FOLDING))))):
+        if not (self._pattern and (matches := list(self._pattern.finditer(_folded(text))))):
             return []
-        ends = list(accumulate(map(len, map(_FOLDING.__getitem__, map(ord, text)))))
+        ends = list(accumulate(map(len, map(_FOLDING.__getitem__, map(ord, _LIKE_A_HYPHEN.sub("-", text))))))
         spans = []
         for match in matches:
             start, end = bisect_right(ends, match.start()), bisect_left(ends, match.end()) + 1
@@ -86,8 +105,25 @@ class Phrase:
         return spans
 
 
+def _folded(text: str) -> str:
+    return _LIKE_A_HYPHEN.sub("-", text).translate(_FOLDING)
+
+
+def _joinings(word: str) -> list[str]:
+    """Each run of two or more parts of a hyphenated word, as one term."""
+    parts = word.replace("-", " ").split()
+    lengths = range(2, _MOST_JOINED + 1)
+    return ["".join(parts[first : first + length]) for length in lengths for first in range(len(parts) - length + 1)]
+
+
+def _other_spellings(word: str) -> list[str]:
+    """The quoted terms, one of which a paragraph has if it spells a typed word with other hyphens."""
+    parts, joinings = word.replace("-", " ").split(), _joinings(word)
+    return [f'"{term}"' for term in [*joinings, *(_JOINED + term for term in [*parts, *joinings])]]
+
+
 def _terms(folded: str) -> list[str]:
-    tokens = folded.split()
+    tokens = folded.replace("-", " ").split()
     if not _UNSPACED.search(folded):
         return tokens
     return [

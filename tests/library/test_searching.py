@@ -34,6 +34,8 @@ SENTENCES = [
     "वह किताब है",
     "新的iPhone 15很贵。",
     "Cafe\u0301 [bold]budgets[/bold] \x1b[2J.",
+    "A follow-up e-mail of 20,000 words, and 3000 check in forms for the coop.",
+    'צה"ל می\u200cخواهم',
 ]
 
 
@@ -73,7 +75,14 @@ def highlighted(library, text, **options):
         ("covid   TEST", "COVID test"),
         ("covid-test", "COVID test"),
         ("year old", "year-old"),
-        ("email", "e-mail"),
+        ("an email", "an e-mail"),
+        ("tenyear old sent an email", "ten-year-old sent an e-mail"),
+        ("follow up email", "follow-up e-mail"),
+        ("check-in forms for the co-op", "check in forms for the coop"),
+        ("20000 words and 3,000", "20,000 words, and 3000"),
+        ("צהל", 'צה"ל'),
+        ("می خواهم", "می\u200cخواهم"),
+        ("میخواهم", "می\u200cخواهم"),
         ("an e\u2011mail", "an e-mail"),
         ("avion de zoe etait", "avion de Zoë était"),
         ("l’avion", "L'avion"),
@@ -116,6 +125,17 @@ def test_any_text_is_found_in_itself(text):
         if phrase := Phrase(text):
             assert database.execute("SELECT 1 FROM phrases WHERE phrases MATCH ?", [phrase.query]).fetchall()
             assert phrase.spans_in(sentence)
+
+
+@pytest.mark.parametrize("between", [" ", "-"])
+def test_a_phrase_of_hundreds_of_words_is_found(tmp_path, between):
+    words = list(map(chr, range(0xA000, 0xA000 + 400)))
+    (library := Library(tmp_path / "library")).index(log_of(tmp_path / "log", [" ".join(words)]))
+    assert highlighted(library, between.join(words)) == [" ".join(words)]
+
+
+def test_a_word_is_printed_with_its_joiners(languages):
+    assert "می\u200cخواهم" in command("search", "میخواهم", "--library", languages.path).stdout
 
 
 def test_a_hit_is_a_sentence_with_its_times_and_the_command_says_the_same(library, tmp_path):
