@@ -22,8 +22,9 @@ from benchmarks.material import table
 from online_indexer import Library
 from online_indexer.events import End, Turn, Word
 from online_indexer.output.log import to_line
+from online_indexer.store.paragraphs import Paragraph
 from online_indexer.store.stamps import Stamp
-from online_indexer.store.transcripts import Paragraph, Transcript, Transcripts, TranscriptSpeaker
+from online_indexer.store.transcripts import Transcript, Transcripts, TranscriptSpeaker
 
 COMMAND = Path(sys.executable).with_name("online-indexer")
 VOCABULARY, SPEAKERS = 50_000, 4

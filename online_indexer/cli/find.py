@@ -45,7 +45,7 @@ def find(
     if stale := {hit.recording for hit in hits if hit.file != "unchanged"}:
         note(
             f"the hits in {counted(len(stale), 'recording')} are in audio that has changed or is missing: "
-            "`index` reads changed files again, and `recordings remove` drops missing ones"
+            "`index` reads changed files again, and `index PATH` finds moved ones"
         )
     if as_json:
         print("".join(json.dumps(hit._asdict()) + "\n" for hit in hits), end="")

@@ -1,5 +1,6 @@
 """`index`: add recordings and logs to the archive."""
 
+from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Exit, Option
@@ -66,17 +67,24 @@ def index(
             language=language,
             vocabulary=vocabulary,
         )
+    if outcome.moved:
+        note(f"{counted(len(outcome.moved), 'file')} had been moved or renamed: the library now has the new paths")
+    if outcome.superseded:
+        note(f"left out, because a corrected copy holds all that is in it: {_first_of(list(outcome.superseded))}")
     for path, seconds in outcome.truncated.items():
         note(f"{path} is cut short: its first {seconds:.0f} s are indexed")
     for path in outcome.damaged:
         note(f"{path} is damaged in places: any speech there is missed")
     for path, remarks in outcome.left_out.items():
         note(f"{path}: {'; '.join(remarks)}")
-    if wordless := [path for path, words in outcome.logs.items() if not words]:
-        others = f" and {len(wordless) - 1:,} more" if wordless[1:] else ""
-        note(f"there are no words to search in {wordless[0]}{others}: add them with `transcribe`, and index again")
+    if not transcribe and (wordless := [path for path, words in outcome.logs.items() if not words]):
+        note(f"there are no words to search in {_first_of(wordless)}: add them with `transcribe`, and index again")
     done = counted_files(len(outcome.indexed) - len(outcome.logs), len(outcome.logs))
     done += f", and transcribed {counted(len(outcome.transcribed), 'recording')}" if transcribe else ""
     print(f"Indexed {done}; {len(outcome.unchanged):,} unchanged, {len(outcome.failed):,} failed")
     if outcome.failed:
         raise Exit(1)
+
+
+def _first_of(paths: list[Path]) -> str:
+    return f"{paths[0]} and {len(paths) - 1:,} more" if paths[1:] else str(paths[0])

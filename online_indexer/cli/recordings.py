@@ -1,12 +1,15 @@
 """`recordings`: list the indexed recordings and logs, or remove some."""
 
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Context, Typer
 
 from online_indexer.cli.display import counted_files, marked, print_table, timestamp
 from online_indexer.cli.notes import note
 from online_indexer.cli.options import LibraryPath
+
+if TYPE_CHECKING:
+    from online_indexer.store.transcripts import Transcript
 
 recordings = Typer(name="recordings", subcommand_metavar="[remove]")
 
@@ -26,13 +29,17 @@ def _list(context: Context, library: LibraryPath = None) -> None:
             print_table(["Length", "Speakers", "Engine", "Recording"], rows)
         if transcripts:
             print(end="\n" * bool(entries))
-            words = (
-                (timestamp(t.duration), f"{t.words:,}", "yes" if t.recording else "no", marked(t.path, t.file))
-                for t in transcripts
-            )
+            words = ((timestamp(t.duration), f"{t.words:,}", _linked(t), marked(t.path, t.file)) for t in transcripts)
             print_table(["Length", "Words", "Linked", "Words from"], words)
         if not (entries or transcripts):
             note(f"nothing is indexed in {archive.path}: add recordings with `online-indexer index PATH`")
+
+
+def _linked(transcript: "Transcript") -> str:
+    tracks = [track.recording for track in transcript.tracks]
+    if any(tracks) and not all(tracks):
+        return f"{sum(map(bool, tracks))} of {len(tracks)}"
+    return "yes" if transcript.recordings else "no"
 
 
 @recordings.command()

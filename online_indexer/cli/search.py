@@ -27,7 +27,8 @@ def search(
     library: LibraryPath = None,
 ) -> None:
     """List the sentences in the indexed transcripts that hold a phrase, with who said them and when."""
-    found = searching.search(library_path(library), " ".join(words), speaker, limit or None)
+    library = library_path(library)
+    found = searching.search(library, " ".join(words), speaker, limit or None)
     hits = found.hits
     if hit and hits:
         if hit > len(hits):
@@ -36,10 +37,12 @@ def search(
     if hits:
         echo("\n".join(json.dumps(each._asdict()) if as_json else _line(each) for each in hits))
     _remark_on(found, speaker)
+    if not hits and (changed := searching.changed_logs(library)):
+        note(f"{counted(len(changed), 'log')} changed after being indexed, such as {changed[0]}: run `index` again")
     if play and hits:
         from online_indexer.library import playback  # only this needs NumPy
 
-        playback.play(hits[0])
+        playback.play(library, hits[0])
 
 
 def _line(hit: TextHit) -> str:
@@ -48,13 +51,22 @@ def _line(hit: TextHit) -> str:
     for start, end in hit.matches:
         text += printable(hit.text[reached:start]) + style(printable(hit.text[start:end]), bold=True, reverse=True)
         reached = end
-    place = printable(f"{marked(hit.recording, hit.file)}  {timestamp(hit.start)}  {timestamp(hit.end)}  {hit.speaker}")
+    place = printable(f"{_file(hit)}  {timestamp(hit.start)}  {timestamp(hit.end)}  {hit.speaker}")
     return f"{place}: {text}{printable(hit.text[reached:])}"
+
+
+def _file(hit: TextHit) -> str:
+    """The state is that of the file which the words came from, and that may be another than the one shown."""
+    is_of_log = hit.file != "unchanged" and hit.log not in (None, hit.recording)
+    return marked(hit.recording, f"log {hit.file}" if is_of_log else hit.file)
 
 
 def _remark_on(found: Matches, speaker: str | None) -> None:
     if not found.speaker_known:
-        note(f"nobody in the indexed transcripts is called {speaker}: name them in a log, or enroll their voice")
+        remedy = "name them in a log, or enroll their voice and index the recordings"
+        if found.similar_names:
+            remedy = f"give a whole name, such as {' or '.join(found.similar_names[:5])}"
+        note(f"nobody in the indexed transcripts is called {speaker}: {remedy}")
     elif not found.hits:
         note("no hits")
     if found.more:
@@ -62,7 +74,7 @@ def _remark_on(found: Matches, speaker: str | None) -> None:
     if any(hit.file != "unchanged" for hit in found.hits):
         note(
             "some words are from files that have changed or are missing: `index` reads changed logs again, "
-            "`index --transcribe` changed recordings, and `recordings remove` drops missing ones"
+            "`index --transcribe` changed recordings, and `index PATH` finds moved files"
         )
     if found.unnamed:
         note(

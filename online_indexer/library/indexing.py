@@ -10,19 +10,22 @@ from online_indexer.batch.diarizing import Diarizing, diarize_recording
 from online_indexer.batch.recording import AudioInput
 from online_indexer.batch.results import Places
 from online_indexer.engine import Engine
+from online_indexer.events import Start
 from online_indexer.frontend.networks import bundled_networks
 from online_indexer.frontend.routing import mixed
 from online_indexer.library.channels import with_channel
 from online_indexer.library.speakers import speakers_of
 from online_indexer.output.log import read_log
 from online_indexer.output.names import one_line
-from online_indexer.output.origin import left_out
+from online_indexer.output.origin import left_out, logged_channel, logged_files
 from online_indexer.output.timeline import Timeline
 from online_indexer.output.transcript import paragraphs, sentences, spoken_words
+from online_indexer.output.turns import main_channels
 from online_indexer.runtime.errors import IndexerError
+from online_indexer.store.paragraphs import Paragraph
 from online_indexer.store.recordings import Index, IndexedSpeaker, index_fingerprint
 from online_indexer.store.stamps import Stamp
-from online_indexer.store.transcripts import Paragraph, Transcript, TranscriptSpeaker
+from online_indexer.store.transcripts import Track, Transcript, TranscriptSpeaker
 from online_indexer.words import WordOptions
 
 
@@ -59,7 +62,7 @@ def index_recording(recording: AudioInput, engine: Engine) -> IndexedRecording:
     with AudioInput.of_log(timeline.start, [path]).open() as audio:
         voiced = speakers_of(voices, timeline.turns, mixed(audio.blocks(1), audio.sample_rate))
         speakers = [IndexedSpeaker.of(voices, *each) for each in voiced]
-    origin = calibration_fingerprint(engine), _digest(timeline)
+    origin = calibration_fingerprint(engine), logged_source(timeline.start)[1]
     index = Index(path, engine.name, stamp, timeline.duration, speakers, *origin)
     return IndexedRecording(index, timeline.end.cut_short if timeline.end else None, left_out(timeline.start))
 
@@ -100,18 +103,41 @@ def words_of(timeline: Timeline, path: Path, stamp: Stamp) -> IndexedWords:
         said[paragraph[0].speaker].append(Paragraph.of([[word[:3] for word in each] for each in sentences(paragraph)]))
     for turn in timeline.turns:
         turns[turn.speaker].append((turn.start, turn.end))
+    tracks, channels, automatic = _tracks(timeline.start), main_channels(timeline.turns), _automatic_names(timeline)
+    only_channel = 1 if len(tracks) == 1 else None  # the turns of one file do not state theirs
     speakers = [
         TranscriptSpeaker(
-            label and one_line(label),
-            one_line(timeline.name_of(label or "") or "") or None,
-            turns[label or ""],
-            said[label],
+            label=label and one_line(label),
+            name=one_line(timeline.name_of(label or "") or "") or None,
+            turns=turns[label or ""],
+            paragraphs=said[label],
+            channel=channels.get(label or "", only_channel),
+            name_is_automatic=timeline.name_of(label or "") in automatic,
         )
         for label in dict.fromkeys([*turns, *said])
     ]
-    source = one_line(timeline.start.source) if timeline.start else ""
-    return IndexedWords(Transcript(path, stamp, timeline.duration, len(words), source, _digest(timeline)), speakers)
+    transcript = Transcript(path, stamp, timeline.duration, len(words), *logged_source(timeline.start), tracks=tracks)
+    return IndexedWords(transcript, speakers)
 
 
-def _digest(timeline: Timeline) -> str:
-    return one_line(str(timeline.start.settings.get("source_digest") or "")) if timeline.start else ""
+def logged_source(start: Start | None) -> tuple[str, str]:
+    """The name and the digest of a log's recording. Each is empty if the log does not give it."""
+    if not start:
+        return "", ""
+    return one_line(str(start.source)), one_line(str(start.settings.get("source_digest") or ""))
+
+
+def _tracks(start: Start | None) -> tuple[Track, ...]:
+    """The files that were heard together, without any that `--channel` left out."""
+    files = logged_files(start.settings) if start else []
+    if start and (chosen := logged_channel(start.settings)):
+        files = files[chosen - 1 : chosen]
+    return tuple(Track(channel, one_line(name), one_line(digest)) for channel, (name, digest) in enumerate(files, 1))
+
+
+def _automatic_names(timeline: Timeline) -> set[str]:
+    """Those that nobody typed. A run of several files names speakers after their files, and takes no typing."""
+    of_files = bool(timeline.start and logged_files(timeline.start.settings))
+    typed = {edit.name for edit in timeline.edits}
+    typed |= {news.name for news in timeline.news if news.state == "named" and not of_files}
+    return {news.name for news in timeline.news if news.name and news.name not in typed}

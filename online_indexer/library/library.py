@@ -129,6 +129,7 @@ class Library:
 
     def rename(self, name: str, new_name: str) -> None:
         self._people.rename(name, new_name)
+        self._name_transcripts()
 
     def forget(self, name: str, enrolment: int | None = None) -> None:
         """Erase a person, or only the enrolment of that number. The name goes with their last enrolment."""
@@ -295,8 +296,8 @@ class Library:
                 if (entry.engine, entry.stamp.fingerprint.split("+")[0]) == (engine, voices.fingerprint)
             }
             known = KnownVoices.of(voices, self._people.voiceprints(voices))
-            name_speakers(self.path, [each for each in waiting if each.recording in comparable], engine, known)
-            if not (waiting := [each for each in waiting if each.recording not in comparable]):
+            name_speakers(self.path, [each for each in waiting if comparable & {*each.recordings}], engine, known)
+            if not (waiting := [each for each in waiting if not comparable & {*each.recordings}]):
                 return
 
     def _suiting(self, engine: str) -> Settings:

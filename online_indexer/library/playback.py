@@ -2,26 +2,27 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
-from pathlib import Path, PureWindowsPath
+from pathlib import Path
 
 import numpy as np
 import soundfile
 
-from online_indexer.audio.file import AudioFile
+from online_indexer.audio.file import SUFFIXES, AudioFile
 from online_indexer.audio.player import Player
 from online_indexer.audio.quiet import muted_stderr
 from online_indexer.batch.logs import start_of
 from online_indexer.batch.recording import Audio, AudioInput
+from online_indexer.events import Start
 from online_indexer.library.searching import TextHit
-from online_indexer.output.log import read_log
-from online_indexer.output.origin import logged_files
+from online_indexer.output.origin import recording_names
 from online_indexer.runtime.errors import IndexerError
+from online_indexer.store.transcripts import Transcript, Transcripts
 
 MARGIN_SECONDS = 0.3  # played before and after, as a recogniser's times are rough
 
 
-def play(hit: TextHit) -> None:
-    with recording_of(hit).open() as audio:
+def play(library: Path, hit: TextHit) -> None:
+    with recording_of(library, hit).open() as audio:
         samples = _stretch(audio, max(hit.start - MARGIN_SECONDS, 0), hit.end + MARGIN_SECONDS)
         if not len(samples):
             raise IndexerError(f"cannot play the hit: {audio.name} ends before it, so it is not the log's recording")
@@ -32,18 +33,33 @@ def play(hit: TextHit) -> None:
                 pass
 
 
-def recording_of(hit: TextHit) -> AudioInput:
-    """The indexed recording or, for a log without one, the files beside it that it names; as the log heard them."""
-    path = Path(hit.recording)
-    if hit.recording != hit.log:
-        if not path.is_file():
-            raise IndexerError(f"cannot play the hit: {path} is missing")
-        return AudioInput.of_log(start_of(Path(hit.log)) if hit.log else None, [path])
-    if start := read_log(path).start:
-        names = [name for name, _ in logged_files(start.settings)] or [PureWindowsPath(start.source).name]
-        if all((path.parent / name).is_file() for name in names):
-            return AudioInput.of_log(start, [path.parent / name for name in names])
-    raise IndexerError(f"cannot play the hit: index the recording that {path} was made of, or put it beside the log")
+def recording_of(library: Path, hit: TextHit) -> AudioInput:
+    """As the log heard it. If the indexed files are missing, or there are none, those beside the log are taken."""
+    shown = Path(hit.recording)
+    log = next((each for each in Transcripts(library).listed() if str(each.path) == hit.log), None)
+    start = start_of(log.path) if log else None
+    for paths in _places(log, start) if log else []:
+        if paths and all(path.is_file() for path in paths):
+            return AudioInput.of_log(start, paths)
+    if hit.recording == hit.log:
+        raise IndexerError(
+            f"cannot play the hit: index the recording that {shown} was made of, or put it beside the log"
+        )
+    if not shown.is_file():
+        raise IndexerError(f"cannot play the hit: {shown} is missing")
+    return AudioInput(shown)  # it has no log, or it is the speaker's own track, and another is missing
+
+
+def _places(log: Transcript, start: Start | None) -> Iterator[list[Path]]:
+    """Where a log's files may be, the surest first."""
+    names, tracks = recording_names(start), [track.recording for track in log.tracks if track.recording]
+    if len(tracks) == len(names):
+        yield tracks
+    if log.recording:
+        yield [log.recording]
+    yield [log.path.parent / name for name in names]
+    if not log.tracks:  # as `listen --log meeting.jsonl --record meeting.wav` leaves them
+        yield from ([log.path.with_suffix(suffix)] for suffix in sorted(SUFFIXES))
 
 
 def _stretch(audio: Audio, start: float, end: float) -> np.ndarray:

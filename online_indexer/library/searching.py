@@ -1,16 +1,17 @@
 """Searching the indexed words for a phrase. It loads neither NumPy nor a model."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import accumulate, islice
 from pathlib import Path
 from typing import NamedTuple
 
 from online_indexer.output.names import UNKNOWN, one_line
 from online_indexer.runtime.errors import IndexerError
+from online_indexer.store.paragraphs import Paragraph
 from online_indexer.store.stamps import FileState
-from online_indexer.store.terms import Phrase
-from online_indexer.store.transcripts import Found, Paragraph, Transcripts
+from online_indexer.store.terms import Phrase, folded_words
+from online_indexer.store.transcripts import Found, TranscriptReader, Transcripts
 
 LIMIT = 500  # hits, unless more are asked for
 LONGEST_PHRASE = 1000  # characters
@@ -35,6 +36,7 @@ class Matches(NamedTuple):
     more: bool  # whether the limit left some out
     unnamed: int  # transcripts whose speakers have not been compared with the latest enrolments
     speaker_known: bool = True  # false if nobody in any transcript is called as was asked
+    similar_names: Sequence[str] = ()  # in that case, the names that hold the words which were asked for
 
 
 class _Excerpt(NamedTuple):
@@ -55,17 +57,30 @@ def search(library: Path, text: str, speaker: str | None = None, limit: int | No
                 f"no words are indexed in {library}: add transcribed logs with `online-indexer index LOG`, "
                 "or recordings with `online-indexer index PATH --transcribe`"
             )
-        found = reader.paragraphs_with(phrase, speaker) if phrase else iter(())
-        hits = list(islice(_hits(found, phrase), limit and limit + 1))
-        known = bool(hits) or speaker is None or reader.has_speaker(speaker)
-        return Matches(
-            sorted(hits[:limit], key=lambda hit: hit[:2]), len(hits[:limit]) < len(hits), reader.count_to_name(), known
-        )
+        matches = _matches(reader, phrase, speaker, limit)
+        if matches.hits or speaker is None or reader.has_speaker(speaker):
+            return matches
+        typed, names = folded_words(speaker), {name: folded_words(name) for name in reader.names()}
+        if len(same := [name for name, words in names.items() if words == typed]) == 1 and typed:
+            return _matches(reader, phrase, same[0], limit)
+        similar = [name for name, words in names.items() if typed and set(typed) <= set(words)]
+        return matches._replace(speaker_known=False, similar_names=similar)
+
+
+def changed_logs(library: Path) -> list[Path]:
+    """Those whose corrections a search does not see yet."""
+    return [each.path for each in Transcripts(library).listed() if each.is_log and each.file == "changed"]
+
+
+def _matches(reader: TranscriptReader, phrase: Phrase, speaker: str | None, limit: int | None) -> Matches:
+    found = reader.paragraphs_with(phrase, speaker) if phrase else iter(())
+    hits = list(islice(_hits(found, phrase), limit and limit + 1))
+    return Matches(sorted(hits[:limit], key=lambda hit: hit[:2]), len(hits[:limit]) < len(hits), reader.count_to_name())
 
 
 def _hits(found: Iterator[Found], phrase: Phrase) -> Iterator[TextHit]:
     states: dict[Path, FileState] = {}
-    for transcript, speaker, paragraph in found:
+    for transcript, speaker, channel, paragraph in found:
         if transcript.path not in states:
             states[transcript.path] = transcript.file
         words = paragraph.word_texts
@@ -74,7 +89,7 @@ def _hits(found: Iterator[Found], phrase: Phrase) -> Iterator[TextHit]:
             text = "".join(words[first : last + 1])
             offset = edges[first] + text.startswith(" ")
             yield TextHit(
-                recording=str(transcript.recording or transcript.path),
+                recording=str(transcript.recording_of(channel) or transcript.path),
                 start=paragraph.span_of(first)[0],
                 end=paragraph.span_of(last)[1],
                 speaker=speaker or UNKNOWN,

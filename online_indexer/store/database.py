@@ -9,7 +9,7 @@ from typing import Literal
 
 from online_indexer.runtime.errors import IndexerError
 from online_indexer.store.free_pages import begin_without_free_pages, zero_free_pages
-from online_indexer.store.schema import ADDED_IN_FORMAT, LIBRARY_FORMAT
+from online_indexer.store.schema import ADDITIONS, LIBRARY_FORMAT
 
 APPLICATION_ID = int.from_bytes(b"OIdx")
 OLDEST_SQLITE = (3, 32)
@@ -51,9 +51,9 @@ def transaction(path: Path, access: Access = "read") -> Iterator[sqlite3.Connect
             database.execute(f"PRAGMA secure_delete = {'FAST' if access == 'erase' else 'ON'}")
             version = _format(database, path)
             if access == "read" or (not version and access != "create"):
-                if version < LIBRARY_FORMAT:
+                if _lacking(database):
                     database.execute("ATTACH ':memory:' AS stand_in")
-                    _add_tables(database, version, "stand_in")
+                    _add_tables(database, "stand_in")
                 database.execute(f"PRAGMA query_only = {access == 'read'}")
                 database.execute("BEGIN")
                 yield database
@@ -105,12 +105,17 @@ def _migrate(database: sqlite3.Connection, path: Path) -> None:
     if (version := _format(database, path)) < LIBRARY_FORMAT:
         if not version:
             path.chmod(0o600)
-        _add_tables(database, version, "main")
         database.execute(f"PRAGMA application_id = {APPLICATION_ID}")
         database.execute(f"PRAGMA user_version = {LIBRARY_FORMAT}")
+    _add_tables(database, "main")
 
 
-def _add_tables(database: sqlite3.Connection, version: int, schema: str) -> None:
-    for later in range(version + 1, LIBRARY_FORMAT + 1):
-        for statement in ADDED_IN_FORMAT[later]:
-            database.execute(statement.format(schema))
+def _lacking(database: sqlite3.Connection) -> list[str]:
+    """The statements that make the tables which the file does not have yet."""
+    present = {name for (name,) in database.execute("SELECT name FROM main.sqlite_master")}
+    return [statement for first, group in ADDITIONS.items() if first not in present for statement in group]
+
+
+def _add_tables(database: sqlite3.Connection, schema: str) -> None:
+    for statement in _lacking(database):
+        database.execute(statement.format(schema))

@@ -14,7 +14,7 @@ from online_indexer.pipeline.clips import Speech, clip_statistics
 from online_indexer.runtime.errors import IndexerError
 from online_indexer.store.database import transaction
 from online_indexer.store.packing import from_flac, pack, to_flac, unpack
-from online_indexer.store.transcripts import mark_for_naming
+from online_indexer.store.transcripts import mark_for_naming, mark_for_renaming
 
 LEAST, ADVISED = 3.0, 20.0  # seconds of speech
 LONGEST_NAME = 60  # characters
@@ -92,6 +92,7 @@ class People:
             if _find(database, new_name) not in (None, person):
                 raise IndexerError(f"{new_name} is enrolled already: choose another name, or forget them first")
             database.execute("UPDATE people SET name = ? WHERE id = ?", [new_name, person])
+            mark_for_renaming(database, clean_name(name), new_name)
 
     def forget(self, name: str, enrolment: int | None = None) -> None:
         """Overwrite one enrolment with zeros, or by default all of a person's. Their name goes with the last."""

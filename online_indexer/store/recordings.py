@@ -2,7 +2,7 @@
 
 import hashlib
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple, Self
 
@@ -14,6 +14,7 @@ from online_indexer.runtime.errors import IndexerError
 from online_indexer.runtime.files import real_path
 from online_indexer.runtime.settings import Settings
 from online_indexer.store.database import transaction
+from online_indexer.store.links import LINKED_TO, rename, take_back_names, unlink
 from online_indexer.store.packing import HALVES, pack_turns, quantise
 from online_indexer.store.stamps import FileState, Stamp
 from online_indexer.store.transcripts import Transcripts
@@ -101,12 +102,7 @@ class Archive:
             for index in indexes:
                 path = os.fsencode(index.path)
                 database.execute("DELETE FROM recordings WHERE path = ? AND engine = ?", [path, index.engine])
-                database.execute(
-                    "UPDATE transcript_speakers SET person = NULL "
-                    "WHERE transcript IN (SELECT id FROM transcripts WHERE recording = ?)",
-                    [path],
-                )
-                database.execute("UPDATE transcripts SET recording = NULL WHERE recording = ?", [path])
+                unlink(database, index.path)
                 row = path, index.engine, *index.stamp, index.duration
                 recording = database.execute("INSERT INTO recordings VALUES (NULL, ?, ?, ?, ?, ?, ?)", row).lastrowid
                 database.execute("INSERT INTO origins VALUES (?, ?, ?)", [recording, index.calibration, index.digest])
@@ -117,6 +113,19 @@ class Archive:
                         rest = supplement.astype(HALVES).tobytes(), seconds, quantise(embedding)
                         insert = "INSERT INTO supplements VALUES (?, ?, ?, ?, ?)"
                         database.execute(insert, (added.lastrowid, index.calibration, *rest))
+
+    def move(self, moves: Mapping[Path, Path]) -> None:
+        """Give recordings and logs their new paths. A copy of a recording also has a new time of modification."""
+        with transaction(self.path, "change") as database:
+            for old, new in moves.items():
+                rename(database, old, new)
+                _, size, modified = Stamp.of(new, "")
+                was = "SELECT max(modified) FROM recordings WHERE path = :path AND size = :size"
+                for table in ("transcripts", "recordings"):
+                    database.execute(
+                        f"UPDATE {table} SET modified = :modified WHERE path = :path AND modified = ({was})",
+                        {"path": os.fsencode(new), "size": size, "modified": modified},
+                    )
 
     def remove(self, places: Sequence[Path]) -> Removed:
         """Erase all that is stored of some files, or of all under some folders. The files themselves are left.
@@ -134,7 +143,11 @@ class Archive:
                 doomed |= within
             keys = [{"path": os.fsencode(path)} for path in doomed]
             database.executemany("DELETE FROM recordings WHERE path = :path", keys)
-            delete = "DELETE FROM transcripts WHERE (path = :path OR recording = :path)"
+            for path in doomed & transcripts:
+                take_back_names(database, path)
+            delete = f"DELETE FROM transcripts WHERE (path = :path OR id IN ({LINKED_TO}))"
             logs = database.executemany(f"{delete} AND recogniser = ''", keys).rowcount
             database.executemany(delete, keys)
+            if logs:  # one without words has names
+                database.execute("INSERT INTO unwiped VALUES (NULL)")
         return Removed(len(doomed & recordings), logs)

@@ -1,15 +1,16 @@
 """The library's tables. docs/library.md describes them.
 
-Each format adds tables to the one before, and changes none. So a migration cannot harm what is stored, and an older
-file can be read as it is, beside empty stand-ins for the tables that it lacks. `{0}` is the database that gets them.
+Tables are only ever added, and never changed. So a migration cannot harm what is stored, and an older file can be read
+as it is, beside empty stand-ins for the tables that it lacks. `{0}` is the database that gets them.
 """
 
+LIBRARY_FORMAT = 2  # it rises when earlier releases must refuse the file, as they would not erase its words
 PARAGRAPH_BITS = 24  # a paragraph's id is its speaker's, followed by this many bits that count their paragraphs
 
 _PARAGRAPHS_OF_OLD = f"BETWEEN old.id << {PARAGRAPH_BITS} AND ((old.id + 1) << {PARAGRAPH_BITS}) - 1"
 
-ADDED_IN_FORMAT = {
-    1: (
+ADDITIONS = {  # a file that has the first table of a group has the whole group
+    "people": (
         "CREATE TABLE {0}.people (id INTEGER PRIMARY KEY, name TEXT NOT NULL UNIQUE)",
         """CREATE TABLE {0}.enrolments (
         id INTEGER PRIMARY KEY AUTOINCREMENT, person INTEGER NOT NULL REFERENCES people ON DELETE CASCADE,
@@ -25,7 +26,7 @@ ADDED_IN_FORMAT = {
         voiceprint BLOB NOT NULL, turns BLOB NOT NULL, evidence BLOB NOT NULL)""",
         "CREATE INDEX {0}.speakers_by_recording ON speakers (recording)",
     ),
-    2: (
+    "origins": (
         """CREATE TABLE {0}.origins (
         recording INTEGER PRIMARY KEY REFERENCES recordings ON DELETE CASCADE, calibration TEXT NOT NULL,
         digest TEXT NOT NULL)""",
@@ -52,5 +53,13 @@ ADDED_IN_FORMAT = {
         DELETE FROM paragraphs WHERE id {_PARAGRAPHS_OF_OLD};
         DELETE FROM phrases WHERE rowid {_PARAGRAPHS_OF_OLD}; END""",
     ),
+    "tracks": (
+        """CREATE TABLE {0}.tracks (
+        transcript INTEGER NOT NULL REFERENCES transcripts ON DELETE CASCADE, channel INTEGER NOT NULL,
+        name TEXT NOT NULL, digest TEXT NOT NULL, recording BLOB, PRIMARY KEY (transcript, channel))""",
+        "CREATE INDEX {0}.tracks_by_recording ON tracks (recording)",
+        """CREATE TABLE {0}.speaker_details (
+        speaker INTEGER PRIMARY KEY REFERENCES transcript_speakers ON DELETE CASCADE, channel INTEGER,
+        name_is_automatic INTEGER NOT NULL)""",
+    ),
 }
-LIBRARY_FORMAT = max(ADDED_IN_FORMAT)

@@ -13,41 +13,11 @@ from sqlite3 import Connection
 from typing import NamedTuple
 
 from online_indexer.store.database import transaction
+from online_indexer.store.links import LINKED_TO, TO_NAME
+from online_indexer.store.paragraphs import Paragraph
 from online_indexer.store.schema import PARAGRAPH_BITS
 from online_indexer.store.stamps import FileState, Stamp
 from online_indexer.store.terms import Phrase, composed, index_terms
-
-
-class Paragraph(NamedTuple):
-    """A run of one speaker's words."""
-
-    start: float
-    words: str  # tabs part the words, and line breaks the sentences; a word begins with a space if it has one
-    times: bytes  # each word's start and end, in seconds after `start`, as 32-bit floats
-
-    @classmethod
-    def of(cls, sentences: Sequence[Sequence[tuple[float, float, str]]]) -> "Paragraph":
-        """From the start, end and text of each word of each sentence. No text holds a tab or a line break."""
-        start = sentences[0][0][0]
-        words = "\n".join("\t".join(word[2] for word in sentence) for sentence in sentences)
-        times = [time - start for word in chain(*sentences) for time in word[:2]]
-        return cls(start, composed(words), struct.pack(f"<{len(times)}f", *times))
-
-    @property
-    def text(self) -> str:
-        return self.words.replace("\t", "").replace("\n", "")
-
-    @property
-    def word_texts(self) -> list[str]:
-        return self.words.replace("\n", "\t").split("\t")
-
-    @property
-    def middles(self) -> list[float]:
-        return [self.start + (start + end) / 2 for start, end in struct.iter_unpack("<2f", self.times)]
-
-    def span_of(self, word: int) -> tuple[float, float]:
-        start, end = struct.unpack_from("<2f", self.times, 8 * word)
-        return round(self.start + start, 3), round(self.start + end, 3)
 
 
 class TranscriptSpeaker(NamedTuple):
@@ -55,6 +25,17 @@ class TranscriptSpeaker(NamedTuple):
     name: str | None  # as the log has it
     turns: Sequence[tuple[float, float]]  # in seconds
     paragraphs: Sequence[Paragraph] = ()
+    channel: int | None = None  # on which they talk most
+    name_is_automatic: bool = False  # if the run recognised them, or named them after their file
+
+
+class Track(NamedTuple):
+    """One of the files that `diarize --together` heard."""
+
+    channel: int  # as the log's turns count it
+    name: str
+    digest: str
+    recording: Path | None = None  # the indexed one that it is linked to
 
 
 class Transcript(NamedTuple):
@@ -67,6 +48,16 @@ class Transcript(NamedTuple):
     source: str = ""  # the recording's file name, if the log gives it
     digest: str = ""  # the recording's, if the log gives it
     recording: Path | None = None  # the indexed one that it is linked to
+    tracks: tuple[Track, ...] = ()
+
+    @property
+    def recordings(self) -> list[Path]:
+        """All that it is linked to, as a whole or by a track."""
+        return list(filter(None, [self.recording, *(track.recording for track in self.tracks)]))
+
+    def recording_of(self, channel: int | None) -> Path | None:
+        """The one in which a channel can be heard."""
+        return next((track.recording for track in self.tracks if track.channel == channel), None) or self.recording
 
     @property
     def is_log(self) -> bool:
@@ -80,11 +71,11 @@ class Transcript(NamedTuple):
 class Found(NamedTuple):
     transcript: Transcript
     speaker: str | None  # a name or else a label
+    channel: int | None
     paragraph: Paragraph
 
 
 _COLUMNS = "path, recogniser, size, modified, duration, words, source, digest, recording"
-_TO_NAME = "recording IS NOT NULL AND NOT named"
 
 
 class Transcripts:
@@ -94,33 +85,56 @@ class Transcripts:
     def listed(self, *, to_name: bool = False) -> list[Transcript]:
         """With `to_name`, only the linked ones whose speakers were not compared with the present enrolments."""
         with transaction(self.path) as database:
-            query = f"SELECT {_COLUMNS} FROM transcripts WHERE {_TO_NAME if to_name else 1} ORDER BY path"
-            return [_transcript(*row) for row in database.execute(query)]
+            query = f"SELECT id FROM transcripts WHERE {f'id IN ({TO_NAME})' if to_name else 1} ORDER BY path"
+            return [_transcript(database, row) for (row,) in database.execute(query)]
 
     def add(self, *transcripts: tuple[Transcript, Sequence[TranscriptSpeaker]]) -> None:
         """Each takes the place of any with the same path, and is not linked yet."""
         with transaction(self.path, "create") as database:
-            for (path, stamp, *facts, _), speakers in transcripts:
+            for (path, stamp, *facts, _, tracks), speakers in transcripts:
                 database.execute("DELETE FROM transcripts WHERE path = ?", [os.fsencode(path)])
                 insert = f"INSERT INTO transcripts ({_COLUMNS}) VALUES (?, ?, ?, ?, ?, ?, ?, ?, NULL)"
                 transcript = database.execute(insert, [os.fsencode(path), *stamp, *facts]).lastrowid
+                rows = [(transcript, channel, name, digest) for channel, name, digest, _ in tracks]
+                database.executemany("INSERT INTO tracks VALUES (?, ?, ?, ?, NULL)", rows)
                 for speaker in speakers:
                     _add_speaker(database, transcript, speaker)
+
+    def remove(self, paths: Iterable[Path]) -> None:
+        with transaction(self.path, "change") as database:
+            database.executemany("DELETE FROM transcripts WHERE path = ?", [[os.fsencode(path)] for path in paths])
 
     def speakers(self, transcript: Path) -> dict[int, TranscriptSpeaker]:
         """By their rows, and without their words."""
         with transaction(self.path) as database:
-            return _speakers(database, "path = ?", transcript)
+            return _speakers(database, "path = ?", os.fsencode(transcript))
 
-    def link(self, recordings: Mapping[Path, Path]) -> None:
-        """Link transcripts to recordings. A log's words replace those that `index --transcribe` made there."""
+    def link(self, transcripts: Iterable[Transcript]) -> None:
+        """Store the links that these have. A log's words replace those that `index --transcribe` made there."""
         with transaction(self.path, "change") as database:
-            rows = [(os.fsencode(recording), os.fsencode(path)) for path, recording in recordings.items()]
-            database.executemany("UPDATE transcripts SET recording = ?, named = 0 WHERE path = ?", rows)
+            for each in transcripts:
+                path, whole = os.fsencode(each.path), each.recording and os.fsencode(each.recording)
+                database.execute("UPDATE transcripts SET recording = ?, named = 0 WHERE path = ?", [whole, path])
+                database.executemany(
+                    "UPDATE tracks SET recording = ? "
+                    "WHERE channel = ? AND transcript = (SELECT id FROM transcripts WHERE path = ?)",
+                    [(track.recording and os.fsencode(track.recording), track.channel, path) for track in each.tracks],
+                )
             database.execute(
-                "DELETE FROM transcripts WHERE path IN "
-                "(SELECT recording FROM transcripts WHERE path != recording AND words)"
+                """DELETE FROM transcripts WHERE path IN (
+                SELECT recording FROM transcripts WHERE path != recording AND words UNION
+                SELECT tracks.recording FROM tracks JOIN transcripts ON id = transcript WHERE words)"""
             )
+
+    def lend(self, names: Mapping[int, tuple[str | None, bool]]) -> None:
+        """Give speakers, by their rows, a name from another transcript, and say whether it is automatic."""
+        with transaction(self.path, "change") as database:
+            for row, (name, is_automatic) in names.items():
+                update = "UPDATE transcript_speakers SET name = ?, folded_name = ?, person = NULL WHERE id = ?"
+                database.execute(update, [name, name and _folded_name(name), row])
+                database.execute("REPLACE INTO speaker_details VALUES (?, NULL, ?)", [row, is_automatic])
+                own = "SELECT transcript FROM transcript_speakers WHERE id = ?"
+                database.execute(f"UPDATE transcripts SET named = 0 WHERE id = ({own})", [row])
 
     def name(self, names: Mapping[Path, Mapping[int, str | None]]) -> None:
         """Say, for each transcript, which enrolled person each of its speakers is."""
@@ -170,33 +184,40 @@ class TranscriptReader:
         return bool(self._database.execute("SELECT 1 FROM paragraphs LIMIT 1").fetchall())
 
     def count_to_name(self) -> int:
-        return self._database.execute(f"SELECT count(*) FROM transcripts WHERE {_TO_NAME}").fetchone()[0]
+        return self._database.execute(f"SELECT count(*) FROM ({TO_NAME})").fetchone()[0]
 
     def has_speaker(self, speaker: str) -> bool:
         query = f"SELECT 1 FROM transcript_speakers AS who WHERE {_IS_SPEAKER} LIMIT 1"
         return bool(self._database.execute(query, self._speaker_parameters(speaker)).fetchall())
 
+    def names(self) -> list[str]:
+        """All that `has_speaker` knows, without the labels."""
+        query = """SELECT name FROM transcript_speakers WHERE name IS NOT NULL
+            UNION SELECT name FROM people WHERE id IN (SELECT person FROM transcript_speakers)"""
+        return [name for (name,) in self._database.execute(query)]
+
     def paragraphs_with(self, phrase: Phrase, speaker: str | None) -> Iterator[Found]:
         """In the order in which they were indexed, so that the first come without looking at the rest."""
         rows = self._database.execute(
-            f"""SELECT transcript, coalesce(who.name, people.name, label), start, words, times FROM phrases
+            f"""SELECT transcript, coalesce(people.name, who.name, label), channel, start, words, times FROM phrases
             CROSS JOIN transcript_speakers AS who ON who.id = phrases.rowid >> {PARAGRAPH_BITS}
             CROSS JOIN paragraphs ON paragraphs.id = phrases.rowid
             LEFT JOIN people ON people.id = person
+            LEFT JOIN speaker_details ON speaker = who.id
             WHERE phrases MATCH :query AND {1 if speaker is None else _IS_SPEAKER}""",
             {"query": phrase.query, **({} if speaker is None else self._speaker_parameters(speaker))},
         )
         known: dict[int, Transcript] = {}
-        for row, name, *paragraph in rows:
+        for row, name, channel, *paragraph in rows:
             if row not in known:
-                query = f"SELECT {_COLUMNS} FROM transcripts WHERE id = ?"
-                known[row] = _transcript(*self._database.execute(query, [row]).fetchone())
-            yield Found(known[row], name, Paragraph(*paragraph))
+                known[row] = _transcript(self._database, row)
+            yield Found(known[row], name, channel, Paragraph(*paragraph))
 
-    def speakers_in(self, recording: Path) -> dict[int, TranscriptSpeaker]:
-        """Those of the newest transcript with words that is linked to the recording."""
-        newest = "SELECT id FROM transcripts WHERE recording = ? AND words ORDER BY modified DESC LIMIT 1"
-        return _speakers(self._database, f"transcript = ({newest})", recording)
+    def speakers_in(self, recording: Path) -> list[dict[int, TranscriptSpeaker]]:
+        """Those of each transcript with words that is linked to the recording, the newest first."""
+        query = f"SELECT id FROM transcripts WHERE id IN ({LINKED_TO}) AND words ORDER BY modified DESC"
+        rows = self._database.execute(query, {"path": os.fsencode(recording)})
+        return [_speakers(self._database, "transcript = ?", row) for (row,) in rows]
 
     def paragraphs_of(self, speaker: int) -> Iterable[Paragraph]:
         query = "SELECT start, words, times FROM paragraphs WHERE id >= ? AND id < ?"
@@ -216,42 +237,49 @@ def mark_for_naming(database: Connection) -> None:
     database.execute("UPDATE transcripts SET named = 0 WHERE named")
 
 
+def mark_for_renaming(database: Connection, old: str, new: str) -> None:
+    """Note that a person's name has changed, which matters to the transcripts that have either name themselves."""
+    having = "SELECT transcript FROM transcript_speakers WHERE folded_name IN (?, ?)"
+    database.execute(f"UPDATE transcripts SET named = 0 WHERE id IN ({having})", [_folded_name(old), _folded_name(new)])
+
+
 def _add_speaker(database: Connection, transcript: int | None, speaker: TranscriptSpeaker) -> None:
-    label, name, turns, paragraphs = speaker
+    label, name, turns, paragraphs, *details = speaker
     row = transcript, label, name, name and _folded_name(name), struct.pack(f"<{2 * len(turns)}d", *chain(*turns))
     added = database.execute("INSERT INTO transcript_speakers VALUES (NULL, ?, ?, ?, ?, NULL, ?)", row)
+    database.execute("INSERT INTO speaker_details VALUES (?, ?, ?)", [added.lastrowid, *details])
     numbered = list(enumerate(paragraphs, start=(added.lastrowid or 0) << PARAGRAPH_BITS))
     database.executemany("INSERT INTO paragraphs VALUES (?, ?, ?, ?)", ((id, *each) for id, each in numbered))
     terms = ((id, *index_terms(each.text)) for id, each in numbered)
     database.executemany("INSERT INTO phrases (rowid, terms, joined_terms) VALUES (?, ?, ?)", terms)
 
 
-def _speakers(database: Connection, condition: str, path: Path) -> dict[int, TranscriptSpeaker]:
+def _speakers(database: Connection, condition: str, value: object) -> dict[int, TranscriptSpeaker]:
     rows = database.execute(
-        "SELECT who.id, label, name, turns FROM transcript_speakers AS who "
-        f"JOIN transcripts ON transcripts.id = transcript WHERE {condition}",
-        [os.fsencode(path)],
+        f"""SELECT who.id, label, name, turns, channel, name_is_automatic FROM transcript_speakers AS who
+        JOIN transcripts ON transcripts.id = transcript LEFT JOIN speaker_details ON speaker = who.id
+        WHERE {condition}""",
+        [value],
     )
     return {
-        row: TranscriptSpeaker(label, name, list(struct.iter_unpack("<2d", turns))) for row, label, name, turns in rows
+        row: TranscriptSpeaker(label, name, list(struct.iter_unpack("<2d", turns)), (), channel, bool(is_automatic))
+        for row, label, name, turns, channel, is_automatic in rows
     }
 
 
-def _transcript(
-    path: bytes,
-    recogniser: str,
-    size: int,
-    modified: int,
-    duration: float,
-    words: int,
-    source: str,
-    digest: str,
-    recording: bytes | None,
-) -> Transcript:
-    linked = Path(os.fsdecode(recording)) if recording else None
-    return Transcript(
-        Path(os.fsdecode(path)), Stamp(recogniser, size, modified), duration, words, source, digest, linked
+def _transcript(database: Connection, row: int) -> Transcript:
+    query = f"SELECT {_COLUMNS} FROM transcripts WHERE id = ?"
+    path, recogniser, size, modified, duration, words, source, digest, whole = database.execute(query, [row]).fetchone()
+    rows = database.execute(
+        "SELECT channel, name, digest, recording FROM tracks WHERE transcript = ? ORDER BY channel", [row]
     )
+    tracks = tuple(Track(*track)._replace(recording=_linked(recording)) for *track, recording in rows)
+    stamp = Stamp(recogniser, size, modified)
+    return Transcript(Path(os.fsdecode(path)), stamp, duration, words, source, digest, _linked(whole), tracks)
+
+
+def _linked(recording: bytes | None) -> Path | None:
+    return Path(os.fsdecode(recording)) if recording else None
 
 
 def _folded_name(name: str) -> str:

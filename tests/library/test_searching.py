@@ -191,6 +191,50 @@ def test_corrections_and_names_are_stored_and_a_changed_log_is_noticed(library, 
     assert not library.search("the", speaker="x' OR '1'='1").speaker_known
 
 
+def test_a_search_without_hits_tells_of_a_log_that_was_corrected_since(library, tmp_path):
+    append_to_log(log := tmp_path / "talk.jsonl", [edits.text(read_log(log), 8, 9, "lot.")])
+    assert f"such as {log}: run `index`" in command("search", "empty lot", "--library", library.path).stderr
+
+
+def test_a_speaker_may_be_given_without_accents_and_a_part_of_a_name_is_completed(library, tmp_path):
+    log = tmp_path / "talk.jsonl"
+    append_to_log(log, [edits.name(read_log(log), "S1", "Zoë Li-Ray")])
+    library.index()
+    assert [hit.speaker for hit in library.search("lock", speaker="zoe li ray").hits] == ["Zoë Li-Ray"]
+    found = library.search("lock", speaker="Zoe")
+    assert (found.hits, found.speaker_known, found.similar_names) == ([], False, ["Zoë Li-Ray"])
+
+
+def test_a_moved_log_is_found_once_and_another_meeting_does_not_take_its_place(library, tmp_path):
+    renamed = (tmp_path / "talk.jsonl").rename(tmp_path / "monday.jsonl")
+    assert library.index(renamed).unchanged == [renamed]
+    assert [(hit.log, hit.file) for hit in library.search("lock").hits] == [(str(renamed), "unchanged")]
+    renamed.unlink()
+    (tmp_path / "later").mkdir()
+    assert library.index(log_of(tmp_path / "later" / renamed.name, ["Another lock."])).moved == {}
+    assert len(library.search("lock").hits) == 2
+
+
+def test_the_copy_that_the_report_saved_takes_the_place_of_its_log(library, tmp_path):
+    log, copy = tmp_path / "talk.jsonl", tmp_path / "talk-corrected.jsonl"
+    append_to_log(shutil.copy(log, copy), [edits.text(read_log(log), 8, 9, "lot.")])
+    for _ in range(2):
+        assert library.index(tmp_path).superseded == {log: copy}
+        assert [hit.log for hit in library.search("empty").hits] == [str(copy)]
+    append_to_log(log, [edits.name(read_log(log), "S1", "Ada")])  # now each has a correction of its own
+    library.index(tmp_path)
+    assert len(library.search("empty").hits) == 2
+
+
+def test_a_library_without_the_latest_tables_is_read_as_it_is_and_gains_them(library, tmp_path):
+    with closing(sqlite3.connect(library.path)) as database:
+        database.executescript("DROP TABLE tracks; DROP TABLE speaker_details")
+    before = library.path.read_bytes()
+    assert (highlighted(library, "lock"), library.path.read_bytes()) == (["lock"], before)
+    library.index(log_of(tmp_path / "other.jsonl", ["Another lock."]))
+    assert highlighted(library, "lock") == ["lock", "lock"]
+
+
 def test_a_folder_is_indexed_past_a_bad_log_and_another_programs_file(tmp_path):
     (folder := tmp_path / "logs" / "2026").mkdir(parents=True)
     write_log(folder / "talk.jsonl", TALK)

@@ -1,9 +1,11 @@
 """Words and voices together: logs that are linked to their recordings, and `index --transcribe`."""
 
 import json
+import re
 import shutil
 import subprocess
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -12,13 +14,20 @@ import soundfile
 from online_indexer import Engine, Library, read_log
 from online_indexer.batch.diarizing import diarize_recording
 from online_indexer.batch.recording import AudioInput
+from online_indexer.events import End, Speaker, Turn, Word
 from online_indexer.library import playback
+from online_indexer.library.indexing import words_of
+from online_indexer.library.moves import moved_recordings
 from online_indexer.output import edits
 from online_indexer.output.log import append_to_log
+from online_indexer.output.timeline import Timeline
 from online_indexer.runtime.bundled import bundled
 from online_indexer.runtime.clock import RATE
+from online_indexer.store.recordings import Archive
+from online_indexer.store.stamps import Stamp
+from online_indexer.store.transcripts import Transcripts
 from tests.support.engines import demo_samples, loaded
-from tests.support.meetings import said, write_log
+from tests.support.meetings import said, turn, write_log
 from tests.support.pulse import Room
 from tests.support.speech import COMMAND, command, ffmpeg
 from tests.support.whisper import whisper_folder
@@ -126,6 +135,113 @@ def test_index_transcribes_a_folder_once_and_a_log_takes_the_place_of_its_words(
     log = write_log(folder / "john.jsonl", [*events, *said(1, 2, "Corrected yesterday.")])
     assert library.index(folder, **options).transcribed == []
     assert [(hit.log, hit.speaker) for hit in library.search("yesterday").hits] == [(str(log), "John")]
+
+
+def transcribed(library, audio, events):
+    """Store what `index --transcribe` would, without the cost of recognising it."""
+    Transcripts(library.path).add(words_of(Timeline(events), audio, Stamp.of(audio, "a recogniser")))
+    library.index(audio)
+
+
+@pytest.fixture
+def own(indexed, library, tmp_path):
+    """The library's recording, at a path from which a test can move it."""
+    (folder := tmp_path / "interviews").mkdir()
+    Archive(library.path).move({indexed[0]: (audio := Path(shutil.copy(indexed[0], folder)))})
+    return audio
+
+
+def test_a_moved_or_renamed_recording_keeps_its_voices_and_its_words(indexed, library, own, tmp_path):
+    transcribed(library, own, indexed[1])
+    copy = shutil.copytree(own.parent, tmp_path / "other disk", copy_function=shutil.copy) / own.name
+    own.unlink()
+    assert [str(error) for error in library.index().failed] == [
+        f"{own} is missing: if it has moved, index its new place, and otherwise drop it with `recordings remove`"
+    ]
+    outcome = library.index(copy.parent)
+    assert (outcome.moved, outcome.indexed) == ({own: copy}, [])
+    outcome = library.index(renamed := copy.rename(tmp_path / "John.wav"))
+    assert (outcome.moved, outcome.indexed) == ({copy: renamed}, [])
+    assert [(each.path, each.file) for each in library.recordings()] == [(renamed, "unchanged")]
+    assert [(hit.recording, hit.file) for hit in library.search("walked").hits] == [(str(renamed), "unchanged")]
+
+    renamed.unlink()
+    soundfile.write(namesake := own.with_name("John.wav"), demo(28, 28 + SECONDS), RATE)
+    assert moved_recordings([namesake], library.recordings()) == {}
+
+
+def test_a_log_is_linked_anew_when_its_recording_was_converted(indexed, library, own, tmp_path):
+    library.index(write_log(tmp_path / "notes.jsonl", indexed[1]))
+    soundfile.write(converted := own.with_suffix(".flac"), demo(0, SECONDS), RATE)
+    own.unlink()
+    library.index(converted)
+    assert library.remove(own) == 1
+    assert [hit.recording for hit in library.search("walked").hits] == [str(converted)]
+
+
+def test_recognised_words_get_the_names_of_a_log_without_words(indexed, library, own, tmp_path):
+    transcribed(library, own, indexed[1])
+    log = write_log(tmp_path / "notes.jsonl", [event for event in indexed[1] if event.type != "word"])
+    for name in ("Lovelace", "Babbage"):
+        append_to_log(log, [edits.name(read_log(log), "S2", name)])
+        library.index(log)
+        assert (speakers(library, "walked", speaker=name), speakers(library, "council")) == ([name], ["S1"])
+    library.remove(log)
+    assert speakers(library, "walked") == ["S2"]
+    assert not re.search(b"ovelace|abbage", library.path.read_bytes())
+
+
+def test_a_name_that_the_run_recognised_follows_a_renamed_person(indexed, library, tmp_path):
+    library.enroll("John", demo(66, 73))
+    start, *events = indexed[1]
+    library.index(write_log(tmp_path / "notes.jsonl", [start, Speaker("S2", "recognised", "John"), *events]))
+    library.rename("John", "Jon")
+    assert speakers(library, "walked", speaker="Jon") == ["Jon"]
+
+
+def test_find_leaves_out_the_words_of_someone_who_talks_at_the_same_time(indexed, library, tmp_path):
+    library.enroll("John", demo(66, 73))
+    start, *events = indexed[1]
+    events = [replace(event, channel=1) if event.type in ("turn", "word") else event for event in events]
+    aside = [Turn(99, 16, 17, "S3", None, 1, 2), Word(16, 17, " Mm-hm.", 2)]
+    library.index(write_log(tmp_path / "both.jsonl", [start, *aside, *events]))
+    library.index(write_log(tmp_path / "one channel.jsonl", [start, *aside]))
+    text = " ".join(hit.text for hit in library.find("John").hits)
+    assert ("I walked over" in text, "Mm-hm" in text) == (True, False)
+
+
+def test_a_log_of_several_files_is_linked_to_each(tmp_path):
+    tracks, talk = [tmp_path / f"track{n}.wav" for n in (1, 2, 3)], [(0, 7), (12, 20), (34, 40)]
+    for path, (start, end), place in zip(tracks, talk, (0, 7, 15), strict=True):
+        samples = np.zeros(21 * RATE)
+        samples[place * RATE : (place + end - start) * RATE] = demo(start, end)
+        soundfile.write(path, samples, RATE)
+    (log := tmp_path / "logs" / "episode.jsonl").parent.mkdir()
+    assert command("diarize", *tracks, "--together", "--log", log).returncode == 0
+    append_to_log(log, [Word(1, 2, " Good morning.", 1), Word(8, 9, " I walked.", 2)])
+    (library := Library()).index(log, *tracks[:2])
+    assert command("recordings").stdout.splitlines()[-1].split()[2:5] == ["2", "of", "3"]
+    library.enroll("John", demo(20, 26), demo(66, 73))
+    hits = [*library.search("morning").hits, *library.search("walked").hits]
+    assert [(hit.recording, hit.speaker) for hit in hits] == [(str(tracks[0]), "track1"), (str(tracks[1]), "John")]
+    assert " ".join(hit.text for hit in library.find("John").hits).strip() == "I walked."
+    assert playback.recording_of(library.path, hits[1]).paths == (tracks[1],)
+    library.index(tracks[2])
+    assert playback.recording_of(library.path, hits[1]).paths == tuple(tracks)
+    assert (library.remove(tracks[1]), library.transcripts(), b"walked" in library.path.read_bytes()) == (2, [], False)
+
+
+def test_a_log_is_not_linked_to_another_track_with_the_same_digest(indexed, library, tmp_path):
+    """Tracks of one length that are silent in the middle share their digest."""
+    start = replace(indexed[1][0], source="guest.wav")
+    library.index(write_log(tmp_path / "guest.jsonl", [start, turn(1, 0, 0.5, "S1"), End(SECONDS, 0.5, 1, 1)]))
+    assert [each.recordings for each in library.transcripts()] == [[]]
+
+
+def test_a_live_log_is_played_from_the_recording_of_its_own_name(indexed, tmp_path):
+    audio = Path(shutil.copy(indexed[0], tmp_path))
+    (library := Library()).index(write_log(audio.with_suffix(".jsonl"), without_digest(indexed[1], "Microphone")))
+    assert playback.recording_of(library.path, library.search("walked").hits[0]).paths == (audio,)
 
 
 def test_truncated_and_damaged_audio_is_reported(tmp_path):
