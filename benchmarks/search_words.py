@@ -86,6 +86,7 @@ def measure(folder: Path, sizes: list[int], language: Language) -> Iterator[list
     library, stored, where = Library(folder / "library"), 0, ("--library", folder / "library")
     searches = {
         "a rare phrase": (language.rare, None),
+        "a phrase that nobody said": (language.rare + language.words[20_000], None),
         "the commonest word": (language.words[0], None),
         "two common words": (language.words[0] + language.words[1], None),
         "the commonest word, by one person": (language.words[0], "Person 49.3"),

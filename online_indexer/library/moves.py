@@ -1,8 +1,10 @@
 """Files that take the place of indexed ones: those that were moved or renamed, and logs that the report saved."""
 
+import operator
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
+from itertools import takewhile
 from pathlib import Path
 from typing import TypeVar
 
@@ -23,8 +25,8 @@ _Indexed = TypeVar("_Indexed", Entry, Transcript)
 def moved_recordings(new: Iterable[Path], entries: Sequence[Entry]) -> dict[Path, Path]:
     """The new path of each indexed recording that is missing, and is among the `new` files.
 
-    It has the same size, and two of these three: the name, the time of modification and the digest. The digest alone
-    is not enough, because tracks of one length that are silent in the middle share it.
+    It has the same digest, and the same name or time of modification. The digest alone is not enough, because tracks
+    of one length that are silent in the middle share it. An index of format 1 has no digest, and needs both others.
     """
     by_size, candidates = defaultdict(list), {}
     for entry in entries:
@@ -32,9 +34,8 @@ def moved_recordings(new: Iterable[Path], entries: Sequence[Entry]) -> dict[Path
     for path in new:
         with suppress(IndexerError):  # a file that cannot be read is reported when its turn comes
             stamp = Stamp.of(path, "")
-            if missing := [
-                each for each in by_size[stamp.size] if _has_name_or_time(each, path, stamp) and each.file == "missing"
-            ]:
+            alike = (each for each in by_size[stamp.size] if _has_name_or_time(each, path, stamp))
+            if missing := [each for each in alike if each.file == "missing"]:
                 digest = source_digest(path)
                 candidates[path] = [
                     each
@@ -72,15 +73,20 @@ def _has_name_or_time(indexed: Entry | Transcript, path: Path, stamp: Stamp) -> 
 
 
 def _paired(candidates: Mapping[Path, Sequence[_Indexed]]) -> dict[Path, Path]:
-    """Each old path goes to one new path, and to one of the same name if there is one."""
+    """Each old path goes to one new path. Paths that end alike, in the name and then in the folders, go first."""
     pairs = [(each.path, new) for new, own in candidates.items() for each in own]
     moves: dict[Path, Path] = {}
     taken = set()
-    for old, new in sorted(pairs, key=lambda pair: pair[0].name != pair[1].name):
+    for old, new in sorted(pairs, key=lambda pair: -_common_ending(*pair)):
         if old not in moves and new not in taken:
             moves[old] = new
             taken.add(new)
     return moves
+
+
+def _common_ending(one: Path, other: Path) -> int:
+    """How many of their last parts are the same."""
+    return sum(takewhile(bool, map(operator.eq, reversed(one.parts), reversed(other.parts))))
 
 
 def superseded_logs(logs: Sequence[Path]) -> dict[Path, Path]:

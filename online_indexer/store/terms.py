@@ -10,6 +10,7 @@ The index only proposes paragraphs, and a regular expression decides where they 
 import re
 import unicodedata
 from bisect import bisect_left, bisect_right
+from collections.abc import Sequence
 from itertools import accumulate, pairwise
 
 # Thai, Lao, Tibetan, Myanmar, Khmer, kana, Han, and Hangul, whose words carry their particles.
@@ -21,7 +22,10 @@ _OPTIONAL = re.compile(
     "[\u0300-\u036f\u0591-\u05bd\u05bf-\u05c7\u0610-\u061a\u0640\u064b-\u065f\u0670\u06d6-\u06ed\ufe00-\ufe0f]"
 )
 # Other signs that people leave out of words: the comma of 1,000, the mark in a Hebrew acronym, Persian's half space.
-_LIKE_A_HYPHEN = re.compile('(?<=[0-9]),(?=[0-9]{3})|(?<=[\u05d0-\u05ea])["\u05f4](?=[\u05d0-\u05ea])|\u200c')
+# The pattern begins with the signs, which makes it many times faster, and then looks round each.
+_LIKE_A_HYPHEN = re.compile(
+    '[,"\u05f4\u200c](?:(?<=[0-9],)(?=[0-9]{3})|(?<=[\u05d0-\u05ea]["\u05f4])(?=[\u05d0-\u05ea])|(?<=\u200c))'
+)
 _HYPHENATED = re.compile("(?<![^ -])[^ -]+(?:-+[^ -]+)+")
 _JOINED = "\u2010"  # begins a joined term, so that looking one up never reads the long list of a common word
 _MOST_JOINED = 8  # parts of a hyphenated word in one joined term
@@ -95,8 +99,7 @@ class Phrase:
         """Where composed text has the phrase, as ranges of characters."""
         if not (self._pattern and (matches := list(self._pattern.finditer(_folded(text))))):
             return []
-        ends = list(accumulate(map(len, map(_FOLDING.__getitem__, map(ord, _LIKE_A_HYPHEN.sub("-", text))))))
-        spans = []
+        ends, spans = _folded_ends(text), []
         for match in matches:
             start, end = bisect_right(ends, match.start()), bisect_left(ends, match.end()) + 1
             while end < len(text) and unicodedata.category(text[end])[0] == "M":  # marks stay with their letter
@@ -107,6 +110,13 @@ class Phrase:
 
 def _folded(text: str) -> str:
     return _LIKE_A_HYPHEN.sub("-", text).translate(_FOLDING)
+
+
+def _folded_ends(text: str) -> Sequence[int]:
+    """Where each character ends in the folded text. An ASCII character always folds to exactly one."""
+    if text.isascii():
+        return range(1, len(text) + 1)
+    return list(accumulate(map(len, map(_FOLDING.__getitem__, map(ord, _LIKE_A_HYPHEN.sub("-", text))))))
 
 
 def _joinings(word: str) -> list[str]:

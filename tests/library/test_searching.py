@@ -215,6 +215,16 @@ def test_a_moved_log_is_found_once_and_another_meeting_does_not_take_its_place(l
     assert len(library.search("lock").hits) == 2
 
 
+def test_files_that_look_alike_move_with_their_folders(tmp_path):
+    library, old, new = Library(tmp_path / "library"), tmp_path / "old", tmp_path / "new"
+    for folder, word in (("a", "lock"), ("b", "plot")):
+        (old / folder).mkdir(parents=True)
+        log_of(old / folder / "talk.jsonl", [f"The {word}."])
+    library.index(old)
+    old.rename(new)
+    assert library.index(new / "b").moved == {old / "b" / "talk.jsonl": new / "b" / "talk.jsonl"}
+
+
 def test_the_copy_that_the_report_saved_takes_the_place_of_its_log(library, tmp_path):
     log, copy = tmp_path / "talk.jsonl", tmp_path / "talk-corrected.jsonl"
     append_to_log(shutil.copy(log, copy), [edits.text(read_log(log), 8, 9, "lot.")])
