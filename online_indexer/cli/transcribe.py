@@ -1,5 +1,8 @@
 """`online-indexer transcribe`."""
 
+import re
+from collections import Counter
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated
 
@@ -9,11 +12,13 @@ from online_indexer.cli.display import counted, progress_bar
 from online_indexer.cli.notes import note, note_missing_end
 from online_indexer.events import Event, Transcript, Unrecognised, Word
 from online_indexer.output.log import append_to_log, read_log
+from online_indexer.output.names import distinct_names
 from online_indexer.output.text import clock, printable
 from online_indexer.output.timeline import Timeline
 from online_indexer.runtime.errors import IndexerError
-from online_indexer.words import FILE_MODEL, LIVE_MODEL, WordOptions
+from online_indexer.words import FILE_MODEL, LANGUAGE_CODE, LIVE_MODEL, WordOptions
 
+MOST_LISTED = 12
 LOGGED_AUDIO = "The recording that the log was made of, or all the files of diarize --together."
 
 Transcribe = Annotated[bool, Option("--transcribe", help="Recognise the words too; needs the words extra.")]
@@ -67,15 +72,13 @@ def transcribe(
     """Add what was said to a log, from its recording or from a transcript."""
     if bool(audio) == bool(words):
         raise IndexerError("give either the recording or --words FILE")
-    if words and (asr_model or language or vocabulary or channel or force):
-        raise IndexerError(
-            "--asr-model, --language, --vocabulary, --channel and --force do not apply to --words: leave them out"
-        )
+    if words and (asr_model or vocabulary or channel or force):
+        raise IndexerError("--asr-model, --vocabulary, --channel and --force do not apply to --words: leave them out")
     timeline = read_log(log)
     if timeline.words and not replace:
         raise IndexerError(f"{log} has words already: add --replace to use new ones in their place")
     if words:
-        events: list[Event] = [Transcript(words.name), *_imported(words, timeline)]
+        events: list[Event] = [Transcript(words.name), *_imported(words, timeline, language)]
     else:
         assert audio
         options = WordOptions(asr_model or FILE_MODEL, language, vocabulary)
@@ -92,10 +95,12 @@ def transcribe(
     note_missing_end(log, timeline)
 
 
-def _imported(path: Path, timeline: Timeline) -> list[Word]:
-    from online_indexer.words.importing import read_words
+def _imported(path: Path, timeline: Timeline, language: str | None) -> list[Word]:
+    from online_indexer.words.importing import read_transcript
 
-    words = read_words(path, timeline)
+    if language and not re.fullmatch(LANGUAGE_CODE, language):
+        raise IndexerError(f"{language} is not the code of a language: give one such as en or fr")
+    words, names, sounds = read_transcript(path, timeline, language)
     kept = [word for word in words if word.start <= timeline.duration + 1]
     if 2 * len(kept) < len(words) and not (kept and timeline.end is None):
         raise IndexerError(
@@ -104,7 +109,18 @@ def _imported(path: Path, timeline: Timeline) -> list[Word]:
         )
     if late := len(words) - len(kept):
         note(f"left out {counted(late, 'word')} after the log's end at {clock(timeline.duration)}")
+    if strangers := [name for name in names if name not in distinct_names(timeline).values()]:
+        note(f"took these for speakers' names, and left them out of the text: {_listed(strangers)}")
+    if sounds:
+        note(f"took these for descriptions of sounds, and left them out: {_listed(sounds)}")
     return kept
+
+
+def _listed(texts: Sequence[str]) -> str:
+    """Each once. The rarest come first, as they are the likeliest to be mistakes."""
+    counts = Counter(texts)
+    shown = [f'"{text}"' for text in sorted(counts, key=counts.__getitem__)[:MOST_LISTED]]
+    return ", ".join(shown) + (f" and {len(counts) - len(shown)} more" if len(counts) > len(shown) else "")
 
 
 def _recognised(

@@ -11,7 +11,7 @@ from rich.cells import cell_len, chop_cells
 
 from online_indexer.output.attribution import ends_clause
 from online_indexer.output.names import called, distinct_names
-from online_indexer.output.spelling import word_slices
+from online_indexer.output.spelling import breaks_without_space, word_slices
 from online_indexer.output.timeline import Timeline
 from online_indexer.output.transcript import SpokenWord, paragraphs, sentences, spoken_words, text_of
 
@@ -106,21 +106,34 @@ def _split(words: list[SpokenWord], name: str, lead: str, later_lead: str) -> It
             most += 1
         count = math.ceil(len(words) / math.ceil(len(words) / most))
         if most < len(words):
+            cuts = range(most // 2 + 1, most + 1)
             count = max(
-                (cut for cut in range(most // 2 + 1, most + 1) if ends_clause(words[cut - 1].text)), default=count
+                (cut for cut in cuts if ends_clause(words[cut - 1].text) or _ends_phrase(words, cut)), default=count
             )
         end = min(words[count - 1].end, words[0].start + CUE_SECONDS)
-        yield _Cue(words[0].start, end, name, _lines(words[:count], lead))
+        lines = _lines(words[:count], lead)
+        lines[-1] += " " * _ends_phrase(words, count)
+        yield _Cue(words[0].start, end, name, lines)
         words, lead = words[count:], later_lead
 
 
 def _lines(words: Sequence[SpokenWord], lead: str) -> list[str]:
-    """One line, or the most even two; none if the words do not fit."""
+    """One line, or two that part between phrases or else most evenly; none if the words do not fit."""
     if cell_len(whole := lead + text_of(words)) <= LINE_CELLS:
         return [whole]
-    pairs = ([(lead + text_of(words[:cut])).strip(), text_of(words[cut:])] for cut in range(len(words)))
-    lines = min(pairs, key=lambda pair: max(map(cell_len, pair)))
-    return lines if max(map(cell_len, lines)) <= LINE_CELLS else []
+    pairs = {cut: ((lead + text_of(words[:cut])).strip(), text_of(words[cut:])) for cut in range(len(words))}
+    widths = {cut: width for cut, pair in pairs.items() if (width := max(map(cell_len, pair))) <= LINE_CELLS}
+    if not widths:
+        return []
+    cut = min(widths, key=lambda cut: (not _ends_phrase(words, cut), widths[cut]))
+    return [pairs[cut][0] + " " * _ends_phrase(words, cut), pairs[cut][1]]
+
+
+def _ends_phrase(words: Sequence[SpokenWord], cut: int) -> bool:
+    """Whether there is a space at the cut, in a script that has none between words. It stays at the line's end."""
+    if not 0 < cut < len(words):
+        return False
+    return words[cut].text.startswith(" ") and breaks_without_space(words[cut - 1].text, words[cut].text)
 
 
 def _shortened(name: str) -> str:

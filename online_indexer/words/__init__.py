@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 LIVE_MODEL = "base"
 FILE_MODEL = "small"
+LANGUAGE_CODE = "[a-z]{2,3}"  # a regular expression
 
 
 @dataclass(frozen=True)

@@ -4,12 +4,12 @@ from dataclasses import replace
 import pytest
 
 from online_indexer.events import Turn, Word
-from online_indexer.output import subtitles
+from online_indexer.output import exports, subtitles
 from online_indexer.output.log import read_log
 from online_indexer.output.timeline import Timeline
 from online_indexer.output.transcript import spoken_words
 from online_indexer.runtime.errors import IndexerError
-from online_indexer.words.importing import read_words
+from online_indexer.words.importing import read_transcript
 from tests.support.meetings import AWKWARD_NAMES, SAMPLE_LOG, assert_refused, said, turn
 from tests.support.speech import command
 
@@ -91,7 +91,7 @@ FORMS = {
 def read(tmp_path):
     def read(content, timeline=None):
         (tmp_path / "a").write_bytes((content if isinstance(content, str) else json.dumps(content)).encode())
-        return read_words(tmp_path / "a", timeline)
+        return read_transcript(tmp_path / "a", timeline).words
 
     return read
 
@@ -116,6 +116,26 @@ def test_overlapping_cues_are_not_shuffled(read):
     assert words[3].start == 3
 
 
+def test_captions_that_stay_on_the_screen_end_where_the_next_begins(read):
+    words = read(
+        srt(("0-4", "good morning to you"), ("2-6", "all and let us"), ("4-8", "begin with the"), ("6-8", "beds"))
+    )
+    assert text_of(words) == "good morning to you all and let us begin with the beds"
+    assert [each.start for each in words if each.text in (" all", " begin", " beds")] == [2, 4, 6]
+
+
+@pytest.mark.parametrize(
+    ("times", "order"),
+    [("3.5-12", "a b c d e f g h i j v w x y z"), ("2.5-6.5", "a b c v w x y z d e f g h i j")],
+    ids=["outlasts", "within"],
+)
+def test_two_people_at_once_on_one_channel_are_not_shuffled(read, times, order):
+    words = read(vtt(("0-10", "<v Ada>a b c d e f g h i j"), (times, "<v Bo>v w x y z")))
+    assert text_of(words) == order
+    assert (words[1].start, words[-1].end) == (1, max(10, float(times.split("-")[1])))
+    assert min(each.end - each.start for each in words) > 0.3
+
+
 def test_an_interjection_squeezes_no_cue(read):
     words = read(vtt(("1-16", "<v Ada>We plant the beds first and then we wait."), ("1.5-2", "<v Bo>Yeah.")))
     assert text_of(words) == "We Yeah. plant the beds first and then we wait."
@@ -132,6 +152,15 @@ def test_an_interjection_squeezes_no_cue(read):
         (["- Tea?\n- No.", "[Music]", ">> Well."], "Tea? No. Well."),
         (["we", "we plant", "we plant the", "we plant the beds"], "we plant the beds"),
         (["<u>No</u> way", "No <u>way</u>", "<u>No</u> way", "No <u>way</u>"], "No way No way"),
+        (["Dr. Bo Li, PhD - ACME Corp: Hi.", "Ada Lovelace (she/her): Hi.", "bo@example.com: Hi."], "Hi. Hi. Hi."),
+        (["Ada Lovelace: yes", "Bo Li: no"], "yes no"),
+        (["Hi.", "ADA: Sit.", "Good.", "BO: Yes."], "Hi. Sit. Good. Yes."),
+        (["Ada: A.", "B.", "C.", "D.", *["my phone: E."] * 3], "A. B. C. D. E. E. E."),
+        (["(speaker 0) Hi.", "(speaker 1) Yes."], "Hi. Yes."),
+        (["[Music]", "[Music]\ngood morning", "good morning\n[Applause]"], "good morning"),
+        (["First: the budget.", "Second: the hall.", "Third: the rest."], None),
+        (["Attention : il pleut.", "Question : « qui vient ? »"], None),
+        (["It takes a week\n(or so)", "你好 我们开始吧"], None),
         (["Hi.", "Remember: Tea is at five.", "Bye."], None),
         (["Note: we close at 5:30.", "Bye."], None),
         (["No.", "No.", "No. Never."], None),
@@ -168,8 +197,21 @@ def test_our_own_subtitles_survive_a_round_trip(read, export, name):
     assert [(w.speaker, w.text) for w in spoken_words(again)] == [(w.speaker, w.text) for w in spoken_words(timeline)]
 
 
-@pytest.mark.parametrize("export", [subtitles.srt, subtitles.vtt])
-def test_so_do_two_channels_that_talk_at_once(read, export):
+@pytest.mark.parametrize("export", [subtitles.srt, subtitles.vtt, exports.whisperx])
+@pytest.mark.parametrize("phrase", ["วัน|นี้|เรา|จะ|คุย|กัน|เรื่อง|สวน", "今|天|我|们|谈|花|园"], ids=["thai", "chinese"])
+def test_so_do_scripts_that_have_spaces_only_between_phrases(read, export, phrase):
+    pieces = [piece for count in (1, 6, 1, 2, 1, 1, 9) for piece in f" {'|'.join([phrase] * count)}".split("|")]
+    words = [Word(place, place + 0.3, piece) for place, piece in enumerate(pieces)]
+    timeline = Timeline([turn(1, 0, len(words), "S1"), *words])
+    assert text_of(read(export(timeline), timeline)) == text_of(words)
+
+
+def test_a_pause_parts_two_cues_that_have_no_punctuation(read):
+    assert text_of(read(srt(("0-1", "你好"), ("2-3", "我们"), ("3-4", "开始。"), ("6-7", "好")))) == "你好 我们开始。好"
+
+
+@pytest.mark.parametrize("export", [subtitles.srt, subtitles.vtt, exports.whisperx])
+def test_two_channels_that_talk_at_once_survive_a_round_trip(read, export):
     turns = [Turn(1, 0, 12, "S1", None, 1, 1), Turn(2, 2, 9, "S2", None, 1, 2)]
     first, second = (
         "We could plant the beds along the wall, and then we could wait for the rain.",
@@ -207,6 +249,22 @@ def test_so_do_two_channels_that_talk_at_once(read, export):
 def test_what_is_no_transcript_is_refused(read, content, cause):
     with pytest.raises(IndexerError, match=cause):
         read(content)
+
+
+@pytest.mark.parametrize("header", ["\nKind: captions\nLanguage: fr", "\n\nNOTE language:fr-CA"])
+def test_a_header_states_the_language(read, header):
+    assert read(vtt(("1-2", "Oui.")).replace("WEBVTT", f"WEBVTT{header}"))[0].language == "fr"
+
+
+def test_the_command_says_what_it_left_out_and_takes_a_language(tmp_path):
+    log, file = tmp_path / "a.jsonl", tmp_path / "a.srt"
+    log.write_text(SAMPLE_LOG.read_text())
+    file.write_text(srt(*in_a_row("Zoé: Oui.", "Note: Demain.", "[Rires]", "Zoé: Non.")), "utf-8")
+    assert_refused(command("transcribe", log, "--words", file, "--language", "French"), "not the code of a language")
+    names, sounds = command("transcribe", log, "--words", file, "--language", "fr").stderr.splitlines()
+    assert names.endswith('names, and left them out of the text: "Note", "Zoé"')
+    assert sounds.endswith('sounds, and left them out: "[Rires]"')
+    assert {each.language for each in read_log(log).words} == {"fr"}
 
 
 def test_words_are_added_to_a_log_of_format_1_which_becomes_private(tmp_path):

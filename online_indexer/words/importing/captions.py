@@ -7,24 +7,29 @@ from itertools import groupby, pairwise
 from typing import NamedTuple
 
 from online_indexer.output.names import one_line
+from online_indexer.output.spelling import breaks_without_space, is_unspaced
 from online_indexer.output.subtitles import from_inert
+from online_indexer.words import LANGUAGE_CODE
 from online_indexer.words.importing import prefixes
 from online_indexer.words.importing.cues import TIME, Cue, is_webvtt, read_cues, seconds_of
-from online_indexer.words.importing.passages import Passage, Token, is_sound, spread, tokens_of
+from online_indexer.words.importing.passages import Passage, Reading, Token, is_sound, spread, tokens_of
 
 ABUTTING_SECONDS = 0.1  # a cue that repeats the one before it follows this closely
 ROLLING_SHARE = 0.3  # of the cues, that add to the text before them in a file whose captions roll
 LEAST_GROWING = 3  # cues of one line that must do so, as a speaker too may repeat themselves and go on
+LINGERING_SHARE = 0.5  # of the cues, that overlap the next one in a file whose captions stay on the screen
+PAUSE_SECONDS = 0.5  # between two cues, which parts them with a space even in Chinese and Thai
 
 _TAG = re.compile(
     r"<rt\b[^<>]*>.*?</rt>|</?(?:v|c|lang|font|span)(?:[ .\t][^<>]*)?>|</?(?:[ibus]|em|strong|ruby)(?:\.[^<> ]*)?>"
-    r"|\{\\[^{}]*\}",
+    r"|\{\\[^{}]*\}|^\(speaker [\d?]+\)",
     re.IGNORECASE,
 )
 _BREAK = re.compile(r"<br ?/?>", re.IGNORECASE)
 _VOICE = re.compile(r"<v(?:\.\S*)?[ \t]([^<>]*)>")
 _HIGHLIGHT = re.compile(r"<(?:u|b|font\b[^<>]*)>", re.IGNORECASE)
 _TIME_TAG = re.compile(rf"<({TIME})>")
+_LANGUAGE = re.compile(rf"^(?:NOTE )?language: ?({LANGUAGE_CODE})\b", re.IGNORECASE | re.MULTILINE)
 _ENTITY = re.compile(r"&#?\w+;")
 
 
@@ -36,21 +41,40 @@ class _Caption(NamedTuple):
     times: dict[int, float]  # at which a token is said, where the file tells
     highlight: int | None
     speaker: str | None = None
+    prefixed: bool = False  # whether the speaker's name was a part of the text
 
     @property
     def tokens(self) -> list[Token]:
         return _tokens(self.lines)
 
 
-def passages_of(text: str, channels: Mapping[str, int | None]) -> Iterator[Passage]:
+def read(text: str, channels: Mapping[str, int | None]) -> Reading:
     """`channels` has the log's speakers by name, each with the channel that they speak on."""
     webvtt = is_webvtt(text)
-    captions = [caption for cue in read_cues(text) if (caption := _caption(cue, webvtt)).lines]
-    captions = _unrolled(list(_without_highlights(captions)))
+    shown = [caption for cue in read_cues(text) if (caption := _caption(cue, webvtt)).lines]
+    shown = _unrolled(list(_without_highlights(shown)))
+    spoken = [caption._replace(lines=lines) for caption in shown if (lines := _without_sounds(caption.lines))]
+    captions = _without_lingering(list(_without_names(spoken, channels)))
+    stated = _LANGUAGE.search(text, 0, text.find("-->")) if webvtt else None
+    return Reading(
+        list(_passages(captions, channels)),
+        language=stated[1].lower() if stated else None,
+        names=[caption.speaker for caption in captions if caption.speaker and caption.prefixed],
+        sounds=[line for caption in shown for line in caption.lines if line not in _without_sounds(caption.lines)],
+    )
+
+
+def _passages(captions: list[_Caption], channels: Mapping[str, int | None]) -> Iterator[Passage]:
+    exported = bool(captions) and captions[0].speaker in channels  # from this log, so it shows each space that it has
     speaker = None
-    for caption in _without_names(captions, channels):
+    latest: dict[int | None, _Caption] = {}
+    for caption in captions:
         speaker = caption.speaker or speaker
-        yield Passage(caption.start, caption.end, _timed(caption), channels.get(speaker or ""))
+        channel = channels.get(speaker or "")
+        before, latest[channel] = latest.get(channel, caption), caption
+        ending = before.lines[-1][-1:]
+        paused = not exported and caption.start - before.end >= PAUSE_SECONDS and ending not in "。，、！？"
+        yield Passage(caption.start, caption.end, _timed(caption), channel, may_continue=not (ending == " " or paused))
 
 
 def _caption(cue: Cue, webvtt: bool) -> _Caption:
@@ -70,15 +94,30 @@ def _caption(cue: Cue, webvtt: bool) -> _Caption:
 def _plain(marked: str, webvtt: bool) -> list[str]:
     """The lines that hold speech, without the marks that some captions have for a change of speaker."""
     text = _ENTITY.sub(lambda entity: html.unescape(entity[0]), _TAG.sub("", _TIME_TAG.sub("", marked)))
-    lines = [one_line(line).removeprefix(">> ") for line in (text if webvtt else from_inert(text)).split("\n")]
+    lines = [_tidied(line).removeprefix(">> ") for line in (text if webvtt else from_inert(text)).split("\n")]
     if len(lines) > 1 and all(re.match(r"- ?\D", line) for line in lines):
         lines = [line[1:].lstrip() for line in lines]
-    lines = list(filter(None, lines))
-    return [] if all(map(is_sound, lines)) else lines
+    return list(filter(None, lines))
+
+
+def _tidied(line: str) -> str:
+    """A space at its end stays where the line break alone would not stand for one."""
+    text = one_line(line)
+    return text + " " * (line.endswith(" ") and is_unspaced(text[-1:]))
+
+
+def _without_sounds(lines: list[str]) -> list[str]:
+    """Beside speech, only square brackets mark a sound for certain."""
+    if all(map(is_sound, lines)):
+        return []
+    return [line for line in lines if not (line.startswith("[") and is_sound(line))]
 
 
 def _tokens(lines: list[str]) -> list[Token]:
-    return [token for line in lines for token in tokens_of(f" {line}")]
+    text = ""
+    for line in lines:
+        text += line if text.endswith(" ") or breaks_without_space(text, line) else f" {line}"
+    return tokens_of(text)
 
 
 def _without_highlights(captions: list[_Caption]) -> Iterator[_Caption]:
@@ -117,7 +156,7 @@ def _rest(before: _Caption, caption: _Caption) -> list[str]:
         for first in range(len(before.lines)):
             carried = "\n".join(before.lines[first:])
             if text.startswith(carried) and not text[len(carried) :][:1].strip():
-                return text[len(carried) :].strip().splitlines()
+                return text[len(carried) :].lstrip().splitlines()
     return caption.lines
 
 
@@ -132,7 +171,19 @@ def _without_names(captions: list[_Caption], known: Mapping[str, int | None]) ->
         for line in others:
             name, colon, rest = line.partition(": ")
             lines.append(rest if colon and name in names else line)
-        yield caption._replace(lines=lines, speaker=speaker or caption.speaker)
+        yield caption._replace(lines=lines, speaker=speaker or caption.speaker, prefixed=bool(speaker))
+
+
+def _without_lingering(captions: list[_Caption]) -> list[_Caption]:
+    """If the captions stay on the screen beside the next one, as YouTube's do, each ends where that begins."""
+    cut = {
+        place: caption._replace(end=following.start)
+        for place, (caption, following) in enumerate(pairwise(captions))
+        if caption.start < following.start < caption.end and not (caption.speaker or following.speaker)
+    }
+    if len(cut) < max(LINGERING_SHARE * (len(captions) - 1), 2):
+        return captions
+    return [cut.get(place, caption) for place, caption in enumerate(captions)]
 
 
 def _timed(caption: _Caption) -> list[Token]:

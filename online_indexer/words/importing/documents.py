@@ -2,31 +2,38 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from online_indexer.output.log import MAX_SECONDS
 from online_indexer.output.names import one_line
 from online_indexer.output.spelling import is_unspaced
-from online_indexer.words.importing.passages import Passage, Token, is_sound, tokens_of
+from online_indexer.words import LANGUAGE_CODE
+from online_indexer.words.importing.passages import Passage, Reading, Token, is_sound, tokens_of
 
 SEARCH_CHARACTERS = 20  # of a segment's text, that may lie between two of its listed words
 
 _BETWEEN = re.compile(r"(\S*)(.*?)( \S*)?")  # the end of one word, whole words, and the start of the next
 
 
-def passages_of(document: Any) -> Iterator[Passage]:
+def read(document: Any, channels: Mapping[str, int | None]) -> Reading:
+    """`channels` has the log's speakers by name, each with the channel that they speak on."""
     document = document if isinstance(document, dict) else {"segments": document}
-    if pieces := [*_whisper_cpp(document), *_transformers(document)]:
-        return _from_pieces(pieces)
-    return _from_segments(document)
+    pieces = [*_whisper_cpp(document), *_transformers(document)]
+    passages, sounds = [], []
+    for passage in _from_pieces(pieces) if pieces else _from_segments(document, channels):
+        if is_sound(text := "".join(token.text for token in passage.tokens)):
+            sounds.append(text.strip())
+        else:
+            passages.append(passage)
+    return Reading(passages, _language_of(document), sounds=sounds)
 
 
-def language_of(document: Any) -> str | None:
+def _language_of(document: dict[str, Any]) -> str | None:
     """The code that the document states, if any."""
-    stated = document.get("result") or document if isinstance(document, dict) else None
+    stated = document.get("result") or document
     language = stated.get("language") if isinstance(stated, dict) else None
-    return language if isinstance(language, str) and re.fullmatch("[a-z]{2,3}", language) else None
+    return language if isinstance(language, str) and re.fullmatch(LANGUAGE_CODE, language) else None
 
 
 def _whisper_cpp(document: dict[str, Any]) -> Iterator[dict[str, Any]]:
@@ -49,12 +56,12 @@ def _from_pieces(pieces: list[dict[str, Any]]) -> Iterator[Passage]:
     texts = [str(piece["text"] or "") for piece in pieces]
     own_spaces = any(text.startswith(" ") for text in texts)
     for place, (piece, text) in enumerate(zip(pieces, texts, strict=True)):
-        if not is_sound(text):
-            space = " " * (text.startswith(" ") or not own_spaces or not place)
-            yield Passage(_time(piece, "start"), _time(piece, "end"), tokens_of(space + one_line(text)))
+        space = " " * (text.startswith(" ") or not own_spaces or not place)
+        tokens = tokens_of(space + one_line(text))
+        yield Passage(_time(piece, "start"), _time(piece, "end"), tokens, may_continue=not own_spaces)
 
 
-def _from_segments(document: dict[str, Any]) -> Iterator[Passage]:
+def _from_segments(document: dict[str, Any], channels: Mapping[str, int | None]) -> Iterator[Passage]:
     segments = _objects(document, "segments")
     if not any(segment.get("words") for segment in segments):  # OpenAI lists the words apart
         for key in ("words", "word_segments"):
@@ -63,14 +70,14 @@ def _from_segments(document: dict[str, Any]) -> Iterator[Passage]:
                 segments = [{"words": document[key], "text": text}]
                 break
     for segment in segments:
-        text = one_line(str(segment.get("text") or ""))
+        text = str(segment.get("text") or "")
         listed = [
             Token(str(word.get("word", word.get("text")) or ""), _time(word, "start"), _time(word, "end"))
             for word in _objects(segment, "words") or ([segment] if "word" in segment else [])
         ]
-        if not is_sound(text):
-            tokens = _as_in(f" {text}", listed) if listed else tokens_of(f" {text}")
-            yield Passage(_time(segment, "start"), _time(segment, "end"), tokens)
+        tokens = _as_in(f" {one_line(text)}", listed) if listed else tokens_of(f" {one_line(text)}")
+        channel = channels.get(str(segment.get("speaker")))
+        yield Passage(_time(segment, "start"), _time(segment, "end"), tokens, channel, not text.startswith(" "))
 
 
 def _as_in(text: str, listed: list[Token]) -> list[Token]:

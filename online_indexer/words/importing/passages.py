@@ -1,13 +1,14 @@
 """A segment or a cue of another program's transcript, and how its words get times."""
 
 import re
-from collections.abc import Iterator, Sequence
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import groupby, pairwise
 from typing import NamedTuple
 
 from online_indexer.events import Word
-from online_indexer.output.spelling import IDEOGRAPHS, is_unspaced
+from online_indexer.output.spelling import IDEOGRAPHS, breaks_without_space
 from online_indexer.words.timing import in_sequence, whole_words
 
 MAX_WORD = 1_000  # characters
@@ -15,7 +16,6 @@ UNTIMED_SECONDS = 0.4  # given to a word that has no time, where nothing bounds 
 LEAST_SHARE = 0.6  # of its time, that a passage keeps when it gives way to the next one
 
 _TOKEN = re.compile(rf" ?(?:[{IDEOGRAPHS}][^\w ]*|[^ {IDEOGRAPHS}]+)")  # a word, or a Chinese or Japanese character
-_WIDE_CHARACTER = re.compile(f"[{IDEOGRAPHS}\u3000-\u303f\uff00-\uffef]")
 _SOUND = re.compile(r"\[[^\[\]]*\]|\([^().!?]*\)|[♪♫ ]+")
 
 
@@ -34,6 +34,16 @@ class Passage(NamedTuple):
     end: float | None
     tokens: list[Token]
     channel: int | None = None
+    may_continue: bool = False  # whether its first space only stands for the break, which some scripts do not need
+
+
+class Reading(NamedTuple):
+    """What a file holds."""
+
+    passages: list[Passage]
+    language: str | None = None
+    names: Sequence[str] = ()  # that stood before the text, and were left out
+    sounds: Sequence[str] = ()  # the descriptions of sounds that were left out
 
 
 def tokens_of(text: str) -> list[Token]:
@@ -56,7 +66,7 @@ def timed_words(passages: Sequence[Passage]) -> list[Word]:
     words: list[Word] = []
     for channel in dict.fromkeys(passage.channel for passage in passages):
         own = [passage for passage in passages if passage.channel == channel]
-        ordered = sorted(whole_words(list(_spaced(_timed(own)))), key=lambda word: word.start)
+        ordered = list(whole_words(_merged(_timed(own))))
         cut = [replace(word, end=min(word.end, following.start)) for word, following in pairwise(ordered)]
         words += (replace(word, channel=channel) for word in in_sequence([*cut, *ordered[-1:]]))
     if any(len(word.text) > MAX_WORD for word in words):
@@ -64,11 +74,11 @@ def timed_words(passages: Sequence[Passage]) -> list[Word]:
     return sorted(words, key=lambda word: word.start)
 
 
-def _timed(passages: list[Passage]) -> Iterator[Word]:
-    """Passage by passage. Tokens without times share the time between their neighbours."""
+def _timed(passages: list[Passage]) -> Iterator[list[Word]]:
+    """The pieces of each passage. Tokens without times share the time between their neighbours."""
     if all(passage.start is not None for passage in passages):
         passages = sorted(passages, key=lambda passage: passage.start or 0)
-    reached = 0.0
+    reached, before = 0.0, ""
     for passage, following in pairwise([*passages, Passage(None, None, [])]):
         tokens = (token for token in passage.tokens if token.text.strip())
         runs = [list(run) for _, run in groupby(tokens, key=lambda token: token.start is None)]
@@ -86,7 +96,11 @@ def _timed(passages: list[Passage]) -> Iterator[Word]:
             for text, start, end in run:
                 reached = max(start or 0, end or 0)
                 words.append(Word(start or 0, reached, text))
-        yield from in_sequence(words)
+        if words:
+            if passage.may_continue and breaks_without_space(before, words[0].text):
+                words[0] = replace(words[0], text=words[0].text.lstrip())
+            before = words[-1].text
+            yield list(in_sequence(words))
 
 
 def _end_before(passage: Passage, following: Passage) -> float | None:
@@ -99,10 +113,29 @@ def _end_before(passage: Passage, following: Passage) -> float | None:
     return min(passage.end, following.start)
 
 
-def _spaced(words: Iterator[Word]) -> Iterator[Word]:
-    """Chinese and Japanese get no space where a line or a segment began."""
-    before = " "
-    for word in words:
-        unspaced = _WIDE_CHARACTER.match(before[-1]) and is_unspaced(word.text.strip())
-        yield replace(word, text=word.text.strip()) if unspaced else word
-        before = word.text
+def _merged(passages: Iterable[list[Word]]) -> list[Word]:
+    """The passages' words by start. Where two overlap, each gets a part of that time, so that neither is shuffled.
+
+    An interjection comes before the words that it overlaps. A passage that outlasts those words comes after them.
+    """
+    merged: list[Word] = []
+    for new in passages:
+        first = bisect_right(merged, new[0].start, key=_start)
+        stop = bisect_left(merged, new[-1].start, lo=first, key=_start)
+        if overlapped := merged[first:stop]:
+            if stop < len(merged):
+                new = _sharing([*new, *overlapped], new[0].start, merged[stop].start)
+            else:
+                count = bisect_right(new, overlapped[-1].start, key=_start)
+                new = _sharing([*overlapped, *new[:count]], new[0].start, new[count].start) + new[count:]
+        merged[first:stop] = new
+    return merged
+
+
+def _sharing(words: list[Word], start: float, end: float) -> list[Word]:
+    tokens = spread([Token(word.text) for word in words], start, end)
+    return [Word(token.start or 0, token.end or 0, token.text) for token in tokens]
+
+
+def _start(word: Word) -> float:
+    return word.start
