@@ -1,6 +1,7 @@
 """Words that are lost, CPU time, and words that go to the wrong person, beside plain faster-whisper.
 
-python -m benchmarks.words [--on scenes|discussions|clips] [--only NAME] [--asr-model NAME|FOLDER] [--reuse] [ENGINE...]
+python -m benchmarks.words [--on scenes|discussions|clips] [--only NAME] [--asr-model NAME|FOLDER] [--live] [--reuse]
+                           [ENGINE...]
 
 Both sides use the same model, in int8 on one thread. Plain faster-whisper has its default options and word times, and
 its results are kept in .cache. Our CPU time includes diarizing with the first engine.
@@ -10,7 +11,8 @@ recordings have no transcript. There, the two transcripts are aligned, and where
 than the other, those count as lost.
 
 For the wrong person, a word counts if the reference has exactly one speaker at its middle. Speakers are paired with the
-reference's one to one, as for DER, and a word without a speaker is wrong.
+reference's one to one, as for DER, and a word without a speaker is wrong. A wrong word is the fault of the turns if
+its speaker has no turn within a second of it.
 """
 
 import argparse
@@ -23,17 +25,20 @@ import numpy as np
 from pyannote.metrics.diarization import DiarizationErrorRate
 
 from benchmarks.material import Labelled, cached, index, load_engine, recordings, table
-from online_indexer import diarize
+from online_indexer import Indexer, diarize
 from online_indexer.events import Turn, Unrecognised, Word
 from online_indexer.output.timeline import Timeline
 from online_indexer.output.transcript import spoken_words
 from online_indexer.runtime.clock import RATE
+from online_indexer.streaming import Stream
 from online_indexer.words import FILE_MODEL, WordOptions
 from online_indexer.words.recogniser import Recogniser
 from online_indexer.words.recording import transcribe_blocks
+from online_indexer.words.streaming import STEP_SECONDS
 from tests.support import scenes
 
 LEAST_RUN = 3  # words; a smaller difference is usually one of spelling, as in "25" and "twenty five"
+NEAR_SECONDS = 1.0
 LOST = ["Lost", "Lost by faster-whisper", "Marked unrecognised, s", "CPU, s", "CPU of faster-whisper, s", "Ratio"]
 
 
@@ -49,13 +54,28 @@ def plain(samples: np.ndarray, model: str) -> tuple[str, float]:
     return "".join(segment.text for segment in segments), time.process_time() - began
 
 
+def from_file(samples: np.ndarray, recogniser: Recogniser, engine: str = "gmm") -> Timeline:
+    timeline, blocks = diarize(samples, load_engine(engine)), np.array_split(samples, len(samples) // RATE)
+    return Timeline([*timeline.turns, *transcribe_blocks(blocks, RATE, timeline, timeline.turns, recogniser)])
+
+
+def live(samples: np.ndarray, recogniser: Recogniser, engine: str = "gmm") -> Timeline:
+    """As on a machine that keeps up: each step's audio waits until the step before it has been decoded."""
+    events, step = [], round(STEP_SECONDS * RATE)
+    with Stream(Indexer(engine=load_engine(engine)), recogniser) as stream:
+        for first in range(0, len(samples), step):
+            while stream.transcriber.backlog > STEP_SECONDS / 2 and not stream.transcriber.failed:
+                time.sleep(0.02)
+            events += stream.push(samples[first : first + step])
+        return Timeline(events + stream.finish() + stream.last_words(timeout=3600))
+
+
 @cached
-def ours(samples: np.ndarray, model: str, engine: str) -> tuple[list[Word | Unrecognised], float]:
+def ours(samples: np.ndarray, model: str, engine: str, streamed: bool) -> tuple[list[Word | Unrecognised], float]:
     """The events, and the seconds of CPU."""
-    recogniser, loaded, began = Recogniser(WordOptions(model)), load_engine(engine), time.process_time()
-    timeline = diarize(samples, loaded)
-    blocks = np.array_split(samples, len(samples) // RATE)
-    return transcribe_blocks(blocks, RATE, timeline, timeline.turns, recogniser), time.process_time() - began
+    recogniser, _, began = Recogniser(WordOptions(model)), load_engine(engine), time.process_time()
+    timeline = (live if streamed else from_file)(samples, recogniser, engine)
+    return [*timeline.words, *timeline.unrecognised], time.process_time() - began
 
 
 def absent(text: str, other: str) -> int:
@@ -65,9 +85,11 @@ def absent(text: str, other: str) -> int:
     return sum(shortfall for shortfall in shortfalls if shortfall >= LEAST_RUN)
 
 
-def compare(samples: np.ndarray, script: str | None, model: str, engine: str) -> tuple[list, np.ndarray]:
+def compare(
+    samples: np.ndarray, script: str | None, model: str, engine: str, streamed: bool
+) -> tuple[list, np.ndarray]:
     """Our events, and the figures: the words in all, and those under `LOST` but for the ratio."""
-    events, seconds = ours(samples, model, engine)
+    events, seconds = ours(samples, model, engine, streamed)
     text = "".join(event.text for event in events if isinstance(event, Word))
     marked = sum(event.end - event.start for event in events if isinstance(event, Unrecognised))
     other, other_seconds = plain(samples, model)
@@ -79,7 +101,7 @@ def compare(samples: np.ndarray, script: str | None, model: str, engine: str) ->
 
 
 def judge(timeline: Timeline, recording: Labelled) -> Counter[str]:
-    """How many words count, how many go to the wrong person, and how many would if each went to its nearest turn."""
+    """How many words count and how many are wrong: in all, through the turns' fault, and by the nearest turn alone."""
     reference = reference_of(recording)
     person = DiarizationErrorRate().optimal_mapping(reference.to_annotation(), timeline.to_annotation())
     turns, counts = timeline.turns, Counter()
@@ -89,7 +111,9 @@ def judge(timeline: Timeline, recording: Labelled) -> Counter[str]:
         if len(speakers) == 1 and (not recording.uem or any(start <= middle <= end for start, end in recording.uem)):
             nearest = min(turns, key=lambda turn: max(turn.start - middle, middle - turn.end), default=None)
             counts["words"] += 1
-            counts["wrong"] += person.get(word.speaker) not in speakers
+            counts["wrong"] += (wrong := person.get(word.speaker) not in speakers)
+            near = timeline.between(middle - NEAR_SECONDS, middle + NEAR_SECONDS)
+            counts["no turn"] += wrong and not any(person.get(turn.speaker) in speakers for turn in near)
             counts["nearest"] += person.get(nearest and nearest.speaker) not in speakers
     return counts
 
@@ -107,7 +131,8 @@ def attribution_rows(material: list[Labelled], found: dict[str, list], engines: 
     for name, source in sources.items():
         timelines = ((Timeline([*source(each).turns, *found[each.name]]), each) for each in material)
         counts = sum((judge(*pair) for pair in timelines), Counter())
-        yield [name, counts["words"], *(100 * counts[key] / max(counts["words"], 1) for key in ("wrong", "nearest"))]
+        shares = (f"{100 * counts[key] / max(counts['words'], 1):.2f}" for key in ("wrong", "no turn", "nearest"))
+        yield [name, counts["words"], *shares]
 
 
 def main() -> None:
@@ -116,6 +141,7 @@ def main() -> None:
     parser.add_argument("--on", choices=["scenes", "discussions", "clips"], default="discussions")
     parser.add_argument("--only", metavar="NAME", default="", help="recordings whose names hold this")
     parser.add_argument("--asr-model", default=FILE_MODEL)
+    parser.add_argument("--live", action="store_true", help="transcribe a live stream, in place of a file")
     parser.add_argument("--reuse", action="store_true", help="keep our words from the last run, to judge new turns")
     arguments = parser.parse_args()
     if not arguments.reuse:
@@ -134,14 +160,14 @@ def main() -> None:
     def rows() -> Iterator[list]:
         total = np.zeros(6)
         for name, samples, script in cases:
-            found[name], figures = compare(samples, script, arguments.asr_model, arguments.engines[0])
+            found[name], figures = compare(samples, script, arguments.asr_model, arguments.engines[0], arguments.live)
             total += figures
             yield row(name, figures)
         yield row("all", total)
 
     table(["Recording", "Words", *LOST], rows())
     if material:
-        header = ["Turns of", "Words", "Wrong person, %", "Wrong by the nearest turn alone, %"]
+        header = ["Turns of", "Words", "Wrong person, %", "Through the turns' fault, %", "By the nearest turn alone, %"]
         table(header, attribution_rows(material, found, arguments.engines))
 
 

@@ -19,7 +19,7 @@ UNHEARD_COST = 0.3  # for any speaker, when no turn is in reach
 CHANGE_COSTS = {"sentence": 0.1, "clause": 1.0, "word": 2.6}  # by what ends before the change
 PAUSE_SECONDS = 0.7  # a pause this long counts as the end of a sentence
 OPENER_PAUSE_SECONDS = 1.5  # the same after a sentence's first word, where people often hesitate
-INTERJECTION_SECONDS = 1.5  # a turn this short has a claim on the word that it covers best:
+INTERJECTION_SECONDS = 1.5  # a turn this short has a claim on the word that it covers best, if a break comes before it:
 CLAIM_ALONE, CLAIM_IN_OVERLAP = 2.5, 1.2  # what that word then costs everyone else
 BEAM = 2 * CHANGE_COSTS["word"]  # a path that is this much dearer than the best is given up
 
@@ -61,11 +61,13 @@ def attribute(words: Sequence[Word], turns: Sequence[Turn]) -> list[tuple[str | 
 
 def _attribute_channel(words: Sequence[Word], turns: Sequence[Turn]) -> list[tuple[str | None, Turn | None]]:
     nearby = list(_nearby(words, joined(turns)))
-    claims = _claims(words, nearby)
     punctuated = any(ends_sentence(word.text) for word in words)
+    changes = [_change_cost(words, place, punctuated) if place else 0.0 for place in range(len(words))]
+    claims = {
+        place: claim for place, claim in _claims(words, nearby).items() if changes[place] <= CHANGE_COSTS["clause"]
+    }
     paths: dict[str | None, tuple[float, _Path | None]] = {None: (0.0, None)}
-    for place, (word, near) in enumerate(zip(words, nearby, strict=True)):
-        change = _change_cost(words, place, punctuated) if place else 0.0
+    for place, (word, near, change) in enumerate(zip(words, nearby, changes, strict=True)):
         least, best = min(paths.values(), key=lambda path: path[0])
         alive = [speaker for speaker, (cost, _) in paths.items() if cost < least + BEAM]
         claimant, claim = claims.get(place, (None, 0.0))

@@ -44,6 +44,11 @@ def test_a_murmur_that_was_not_transcribed_takes_no_word():
     assert len(script(turn(1, 0, 4, "S1"), turn(2, 1.2, 2.4, "S2"), *words)) == 1
 
 
+def test_a_short_turn_does_not_take_the_last_word_of_another_s_sentence():
+    words = said(0, 4, "He takes up too much space. And he eats too.")
+    assert len(script(turn(1, 0, 2, "S1"), turn(2, 2, 2.4, "S2"), turn(3, 2.4, 4, "S1"), *words)) == 1
+
+
 def test_someone_who_cuts_in_keeps_their_words():
     words = said(0, 4, "We could always ask the no we really could not.")
     assert script(turn(1, 0, 2, "S1"), turn(2, 2, 4, "S2"), *words)[1] == "S2: no we really could not."
