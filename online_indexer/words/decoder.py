@@ -24,7 +24,7 @@ from online_indexer.words.frames import (
 )
 from online_indexer.words.languages import SpeakerLanguages
 from online_indexer.words.loops import bare
-from online_indexer.words.recogniser import Recogniser
+from online_indexer.words.recogniser import Effort, Recogniser
 from online_indexer.words.selection import MARGIN
 from online_indexer.words.timing import in_sequence, middle
 
@@ -40,6 +40,7 @@ GIVEN_UP = 5.0  # and so much of it is left to a second try
 LEAST_REST = 1.0  # that is decoded after a break, as Whisper makes up words for less
 PART = 7.0  # of a window that repeats itself: too short for Whisper to lose its place in
 MOST_WAITING = 2 * WINDOW  # of turns, however little of them the detector takes for speech
+FIRST_WAIT = 3.0  # for more speech, if the first words of all leave their language in doubt
 PATIENCE = 10.0  # of a turn without a word, after which no word is waited for
 
 # Whisper makes up words for a cough or an "um" that it hears alone. A second try is dropped if both of these hold:
@@ -54,8 +55,10 @@ Heard = tuple[list[Word], float]  # the words, and the time at which Whisper bro
 class Decoder:
     """One channel's state. It has no thread: `add` frames, and `decode` when it is `full` or words are wanted."""
 
-    def __init__(self, recogniser: Recogniser, languages: SpeakerLanguages, beam: int, channel: int | None) -> None:
-        self._recogniser, self._languages, self._beam, self._channel = recogniser, languages, beam, channel
+    def __init__(
+        self, recogniser: Recogniser, languages: SpeakerLanguages, effort: Effort, channel: int | None
+    ) -> None:
+        self._recogniser, self._languages, self._effort, self._channel = recogniser, languages, effort, channel
         self._frames = NO_FRAMES  # from the earlier of the two times below
         self._start = 0.0  # where the next window begins
         self._checked = 0.0  # before this time, every turn has its words or is marked as unrecognised
@@ -84,18 +87,19 @@ class Decoder:
     def add(self, frames: np.ndarray) -> None:
         self._frames = np.concatenate([self._frames, frames])
 
-    def decode(self, ahead: np.ndarray = NO_FRAMES) -> list[Word | Unrecognised]:
+    def decode(self, ahead: np.ndarray = NO_FRAMES, now: float = np.inf) -> list[Word | Unrecognised]:
         """What one window gives that more audio would not change. A full window always moves on.
 
-        `ahead` are the frames that will probably be added next. They tell whether the speech goes on.
+        `ahead` are the frames that will probably be added next. They tell whether the speech goes on. `now` is the
+        time up to which frames have been added, or infinite if no more will come.
         """
         if not len(self._frames):
             return []
         until = end_of(self._frames)
         goes_on = len(ahead) > 0 and ahead["time"][0] < until + FRAME_SECONDS / 2
         window, closed, end = self._window(ahead[stretches(ahead)[0]] if goes_on else NO_FRAMES)
-        languages, premature = self._languages.choose(window)
-        if premature and not (closed or self.full):
+        may_wait = not closed or (self._languages.none_known and now < until + FIRST_WAIT)
+        if (languages := self._languages.choose(window, may_wait=may_wait and not self.full)) is None:
             return []
         heard, reached = self._recognised(window, languages)
         new, end = _unsaid(heard, self._said, self._start), min(end, until)
@@ -147,7 +151,7 @@ class Decoder:
     def _in_language(self, frames: np.ndarray, language: str, again: bool) -> Heard:
         if seconds_of(frames) < SHORTEST_WINDOW:
             return [], np.inf
-        result = self._recogniser.recognise(levelled(frames), language, self._beam)
+        result = self._recogniser.recognise(levelled(frames), language, self._effort)
         if result.repetitive and seconds_of(frames) > PART:
             hear = partial(self._in_language, language=language, again=again)
             return [word for part in parts_of(frames, PART) for word in _to_the_end(part, hear)], np.inf
@@ -208,7 +212,9 @@ class Decoder:
         return [replace(word, start=min(max(word.start, start), end), end=min(word.end, end)) for word in words]
 
     def _second_try(self, window: np.ndarray) -> Heard:
-        return self._recognised(window, self._languages.choose(window, afresh=True).languages, again=True)
+        languages = self._languages.choose(window, afresh=True)
+        assert languages is not None
+        return self._recognised(window, languages, again=True)
 
 
 def _to_the_end(frames: np.ndarray, hear: Callable[[np.ndarray], Heard]) -> list[Word]:

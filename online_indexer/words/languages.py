@@ -5,11 +5,11 @@ and a speaker seldom changes, so an accent or a laugh changes nothing, but a few
 """
 
 from collections import Counter
-from typing import NamedTuple
+from collections.abc import Container
 
 import numpy as np
 
-from online_indexer.words.frames import count_of, levelled, seconds_of, stretches
+from online_indexer.words.frames import count_of, end_of, levelled, runs, seconds_of, stretches, within
 from online_indexer.words.recogniser import Recogniser
 
 LEAST_SECONDS, SAMPLE_SECONDS = 1.5, 5.0  # of a sample; a shorter one tells too little
@@ -19,10 +19,7 @@ STAYING_ODDS = 60.0  # for a speaker's language so far, against any one other
 LEAST_PROBABILITY = 0.01  # that a sample gives any language, as Whisper is too sure of what it rules out
 SURE_ODDS = 100.0  # for the likeliest language against the next, from which a speaker is sampled less often
 
-
-class Choice(NamedTuple):
-    languages: np.ndarray  # the code for each frame
-    premature: bool  # whether the last speaker has said little, and that seems to be in another language
+LIKELY_ODDS = 10.0  # the same, below which more of their speech is waited for
 
 
 class SpeakerLanguages:
@@ -33,38 +30,54 @@ class SpeakerLanguages:
         self._recogniser, self._resample_seconds = recogniser, resample_seconds
         self._odds: dict[str, np.ndarray] = {}  # by speaker: for each language, against their likeliest
         self._unsampled: Counter[str] = Counter()  # frames by speaker
+        self._seen: dict[str, float] = {}  # by speaker: the end of their last frame so far
         self._spoken = np.zeros(len(recogniser.languages))  # frames by language
 
-    def choose(self, frames: np.ndarray, afresh: bool = False) -> Choice:
-        """With `afresh`, every speaker is sampled, however sure their language is."""
-        known = np.array(self._recogniser.languages)
-        chosen, premature = np.zeros(len(frames), int), False
-        if len(known) > 1:
-            speakers = _without_slivers(frames)
-            for speaker, count in Counter(speakers).most_common():
-                own = speakers == speaker
-                chosen[own], latest = self._language(speaker, frames[own], afresh)
-                premature |= bool(own[-1] and chosen[-1] != latest and count < count_of(SAMPLE_SECONDS))
-        return Choice(known[chosen], premature)
+    @property
+    def none_known(self) -> bool:
+        return not self._spoken.any()
 
-    def _language(self, speaker: str, frames: np.ndarray, afresh: bool) -> tuple[int, int]:
-        """The speaker's language, and the one that their latest speech alone would suggest."""
+    def choose(self, frames: np.ndarray, afresh: bool = False, may_wait: bool = False) -> np.ndarray | None:
+        """The code for each frame. With `afresh`, every speaker is sampled, however sure their language is.
+
+        With `may_wait`, it is None if the last speaker has said little, and that leaves their language in doubt.
+        """
+        known, chosen = np.array(self._recogniser.languages), np.zeros(len(frames), int)
+        speakers = _without_slivers(frames, self._odds) if len(known) > 1 else np.empty(0)
+        for speaker, count in Counter(speakers).most_common():
+            own = speakers == speaker
+            can_say_more = may_wait and own[-1] and count < count_of(SAMPLE_SECONDS)
+            if (language := self._language(speaker, frames[own], afresh, can_say_more)) is None:
+                return None
+            chosen[own] = language
+        return known[chosen]
+
+    def _language(self, speaker: str, frames: np.ndarray, afresh: bool, may_wait: bool) -> int | None:
         odds = self._odds.get(speaker, 1 + (NEWCOMER_ODDS - 1) * self._spoken / max(self._spoken.max(), 1))
-        self._unsampled[speaker] += len(frames)
-        due = afresh or not _is_sure(odds) or self._unsampled[speaker] >= count_of(self._resample_seconds)
-        suggested = []
-        if (due and seconds_of(frames) >= LEAST_SECONDS) or not self._spoken.any():
-            odds = np.maximum(odds / odds.max(), 1 / STAYING_ODDS)
-            for sample in _samples(frames):
-                probabilities = self._recogniser.language_probabilities(levelled(sample))
-                suggested.append(int(probabilities.argmax()))
-                weight = min(seconds_of(sample) / FULL_WEIGHT_SECONDS, 1)
-                if _is_sure(odds := odds * np.maximum(probabilities, LEAST_PROBABILITY) ** weight):
-                    break
-            self._odds[speaker], self._unsampled[speaker] = odds / odds.max(), 0
-        language = int(odds.argmax())
-        self._spoken[language] += len(frames)
-        return language, suggested[0] if suggested else language
+        new = int(
+            within(frames, self._seen.get(speaker, 0.0)).sum()
+        )  # a live window begins with speech of the last one
+        unsampled = self._unsampled[speaker] + new
+        due = afresh or (new and (_lead(odds) < SURE_ODDS or unsampled >= count_of(self._resample_seconds)))
+        if (due and seconds_of(frames) >= LEAST_SECONDS) or self.none_known:
+            odds, suggested = self._sampled(odds, frames)
+            if may_wait and (suggested != odds.argmax() or _lead(odds) < LIKELY_ODDS):
+                return None
+            self._odds[speaker], unsampled = odds, 0
+        self._unsampled[speaker], self._seen[speaker] = unsampled, max(end_of(frames), self._seen.get(speaker, 0.0))
+        self._spoken[language := int(odds.argmax())] += new
+        return language
+
+    def _sampled(self, odds: np.ndarray, frames: np.ndarray) -> tuple[np.ndarray, int]:
+        """The odds after as many samples as they need, and the language that the latest speech alone suggests."""
+        odds, suggested = np.maximum(odds / odds.max(), 1 / STAYING_ODDS), []
+        for sample in _samples(frames):
+            probabilities = self._recogniser.language_probabilities(levelled(sample))
+            suggested.append(int(probabilities.argmax()))
+            weight = min(seconds_of(sample) / FULL_WEIGHT_SECONDS, 1)
+            if _lead(odds := odds * np.maximum(probabilities, LEAST_PROBABILITY) ** weight) >= SURE_ODDS:
+                break
+        return odds / odds.max(), suggested[0]
 
 
 def _samples(frames: np.ndarray) -> list[np.ndarray]:
@@ -74,21 +87,28 @@ def _samples(frames: np.ndarray) -> list[np.ndarray]:
     return [frames[max(end - size, 0) : end] for end in ends]
 
 
-def _is_sure(odds: np.ndarray) -> bool:
+def _lead(odds: np.ndarray) -> float:
+    """Of the likeliest language over the next."""
     second, first = np.sort(odds)[-2:]
-    return bool(first >= SURE_ODDS * second)
+    return float(first / second)
 
 
-def _without_slivers(frames: np.ndarray) -> np.ndarray:
-    """The frames' speakers. A short turn in unbroken speech goes with the longest, as it may be a wrong label."""
+def _without_slivers(frames: np.ndarray, known: Container[str]) -> np.ndarray:
+    """The frames' speakers. A short turn in unbroken speech goes with its neighbour, as it may be a wrong label.
+
+    A newcomer's first labels alternate with someone else's, so several short turns in a row stay apart from their
+    neighbour. A `known` speaker's turn at the very start is no short turn, but the end of one.
+    """
     speakers = frames["speaker"].copy()
     for stretch in stretches(frames):
-        turns = stretches(frames[stretch], by_speaker=True)
-        longest = max(turns, key=lambda turn: turn.stop - turn.start)
         own = speakers[stretch]
-        speaker = own[longest.start]
-        for turn in turns:
-            if turn.stop - turn.start < count_of(LEAST_SECONDS):
-                own[turn] = speaker
-            speaker = own[turn.start]
+        long = np.zeros(len(own), bool)
+        for turn in stretches(frames[stretch], by_speaker=True):
+            continued = stretch.start == turn.start == 0 and own[0] in known
+            long[turn] = continued or turn.stop - turn.start >= count_of(LEAST_SECONDS)
+        for run in runs(~long):
+            neighbour = own[run.start - 1] if run.start else own[run.stop] if run.stop < len(own) else None
+            others = Counter(speaker for speaker in own[run] if speaker != neighbour)
+            apart = others and (neighbour is None or run.stop - run.start >= count_of(LEAST_SECONDS))
+            own[run] = others.most_common(1)[0][0] if apart else neighbour
     return speakers

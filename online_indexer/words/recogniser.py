@@ -1,5 +1,6 @@
 """Whisper and its voice activity detector, through faster-whisper."""
 
+import math
 import os
 from contextlib import suppress
 from dataclasses import replace
@@ -17,6 +18,8 @@ from online_indexer.words import WordOptions, loops
 from online_indexer.words.timing import whole_words
 
 WINDOW_SECONDS = 30  # that Whisper takes at once; less is padded, and costs as much
+BRIEF_SECONDS, BRIEF_PAD_SECONDS = 15, 5  # the least of a brief window, and of its padding; with less, Whisper loops
+BRIEF_REST_SECONDS = 0.6  # Whisper often misses the end of a brief window, so a break this near it is none
 FEATURE_RATE = 100  # Whisper's input frames a second
 PAD_SECONDS = 0.3  # kept on each side of speech
 PAUSE_SECONDS = 0.5  # the shortest silence that parts two stretches of speech
@@ -27,6 +30,12 @@ MAX_VOCABULARY_TOKENS = 200
 NO_SPEECH = 0.6  # Whisper's own bound on its probability that nobody speaks
 LOOP_PENALTY = 1.3  # on every token that has been said, in a second try after a loop
 LONGEST_WORD_SECONDS, SECONDS_PER_LETTER = 0.6, 0.1  # the most that a word takes, and more for each letter
+
+
+class Effort(NamedTuple):
+    beam: int
+    brief: bool  # whether a short window is padded to less than 30 s, which halves its cost
+    resample_seconds: float  # of a speaker's speech, after which their language is checked again
 
 
 class Recognised(NamedTuple):
@@ -82,12 +91,16 @@ class Recogniser:
         probabilities = dict(self._model.model.detect_language(encoded)[0])
         return np.array([probabilities.get(f"<|{language}|>", 0.0) for language in self.languages])
 
-    def recognise(self, samples: np.ndarray, language: str, beam: int) -> Recognised:
+    def recognise(self, samples: np.ndarray, language: str, effort: Effort) -> Recognised:
         """Decode at most 30 s of 16 kHz samples."""
-        encoded = self._encoded(samples, WINDOW_SECONDS)
-        result, looped = self._decoded(encoded, len(samples) / RATE, language, beam, penalty=1.0)
+        seconds = len(samples) / RATE
+        padded = max(BRIEF_SECONDS, math.ceil(seconds) + BRIEF_PAD_SECONDS) if effort.brief else WINDOW_SECONDS
+        encoded = self._encoded(samples, min(padded, WINDOW_SECONDS))
+        result, looped = self._decoded(encoded, seconds, language, effort.beam, penalty=1.0)
         if looped and not result.words:
-            result, _ = self._decoded(encoded, len(samples) / RATE, language, beam, LOOP_PENALTY)
+            result, _ = self._decoded(encoded, seconds, language, effort.beam, LOOP_PENALTY)
+        if padded < WINDOW_SECONDS and result.words and result.words[-1].end > seconds - BRIEF_REST_SECONDS:
+            result = result._replace(complete=True)
         # Music can pass the detector for a moment, so Whisper's doubt counts unless the detector is certain.
         if result.no_speech > NO_SPEECH and not self._library.vad.get_speech_timestamps(samples, self._certainty):
             return result._replace(words=[], complete=True, repetitive=False)

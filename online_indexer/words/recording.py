@@ -8,12 +8,12 @@ import numpy as np
 from online_indexer.events import Turn, Unrecognised, Word
 from online_indexer.output.timeline import Timeline
 from online_indexer.words.accounting import Ledger
-from online_indexer.words.recogniser import Recogniser
+from online_indexer.words.recogniser import Effort, Recogniser
 from online_indexer.words.selection import OVERLAP_REACH
 from online_indexer.words.signals import ChannelSignals
-from online_indexer.words.transcriber import Effort, Transcriber
+from online_indexer.words.transcriber import Transcriber
 
-EFFORT = Effort(beam=3, resample_seconds=15.0)
+EFFORT = Effort(beam=3, brief=False, resample_seconds=15.0)
 STEP_SECONDS = 10.0  # of audio that is selected at a time
 OVERRUN_SECONDS = 1.0  # read past the log's end, so that a file that ends there too is seen to its end
 

@@ -12,13 +12,14 @@ from online_indexer.runtime.settings import MAX_CHANNELS
 from online_indexer.runtime.state import StateDict, StateReader
 from online_indexer.words.accounting import Ledger
 from online_indexer.words.bookmark import Bookmark
-from online_indexer.words.recogniser import Recogniser
+from online_indexer.words.recogniser import Effort, Recogniser
 from online_indexer.words.selection import LEAD_IN
 from online_indexer.words.signals import ChannelSignals
-from online_indexer.words.transcriber import Effort, Transcriber, needed_since
+from online_indexer.words.transcriber import Transcriber, needed_since
 from online_indexer.words.work import Work
 
-EFFORT = Effort(beam=1, resample_seconds=0.0)  # a newcomer has someone else's label at first, so none is trusted
+# A newcomer has someone else's label at first, so every speaker's language is always checked.
+EFFORT = Effort(beam=1, brief=True, resample_seconds=0.0)
 STEP_SECONDS = 2.0  # of new audio between two decodings
 LONGEST_STEP_SECONDS = 10.0  # of a backlog, that is taken at once
 BEHIND_SECONDS = 5.0  # audio that has waited longer than this is late

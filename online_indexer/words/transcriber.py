@@ -2,27 +2,21 @@
 
 import math
 from collections.abc import Iterable
-from typing import NamedTuple
 
 from online_indexer.events import Unrecognised, Word
 from online_indexer.words.bookmark import Bookmark
 from online_indexer.words.decoder import Decoder
 from online_indexer.words.languages import SpeakerLanguages
-from online_indexer.words.recogniser import Recogniser
+from online_indexer.words.recogniser import Effort, Recogniser
 from online_indexer.words.selection import LEAD_IN, LOOK_AHEAD, OVERLAP_REACH, Selector, Span
 from online_indexer.words.signals import Chunk
-
-
-class Effort(NamedTuple):
-    beam: int
-    resample_seconds: float  # of a speaker's speech, after which their language is checked again
 
 
 class Transcriber:
     """One stream's state. It has no thread: add audio and spans, and then `decode`."""
 
     def __init__(self, recogniser: Recogniser, effort: Effort) -> None:
-        self._recogniser, self._beam = recogniser, effort.beam
+        self._recogniser, self._effort = recogniser, effort
         self._languages = SpeakerLanguages(recogniser, effort.resample_seconds)
         self._channels: dict[int | None, tuple[Selector, Decoder]] = {}
         self._spans: list[Span] = []
@@ -62,7 +56,7 @@ class Transcriber:
             while decoder.full:
                 found += decoder.decode(ahead)
             if promptly:
-                found += decoder.decode(ahead)
+                found += decoder.decode(ahead, until)
         self._selected = until
         self._spans = [span for span in self._spans if span.end > until - LEAD_IN - OVERLAP_REACH]
         return found
@@ -78,7 +72,7 @@ class Transcriber:
         return found
 
     def _open(self, channel: int | None, since: float) -> Decoder:
-        decoder = Decoder(self._recogniser, self._languages, self._beam, channel)
+        decoder = Decoder(self._recogniser, self._languages, self._effort, channel)
         self._channels[channel] = Selector(channel, self._recogniser.speech, since), decoder
         return decoder
 

@@ -61,7 +61,7 @@ class ToneRecogniser:
         french = np.mean([word.language == "fr" for word in _words(samples)] or [0.5])
         return np.array([1 - french, french])
 
-    def recognise(self, samples, language, beam):
+    def recognise(self, samples, language, effort):
         self.windows.append(seconds := len(samples) / RATE)
         assert seconds <= 30
         skipped = self._skipped if seconds >= self._skips_from else ()

@@ -89,10 +89,10 @@ def test_a_second_try_that_breaks_off_keeps_its_last_word(transcribed):
     class Forgetful(ToneRecogniser):
         """It leaves out the second speaker's words, unless the window holds nobody else's."""
 
-        def recognise(self, samples, language, beam):
-            result = ToneRecogniser().recognise(samples, language, beam)
+        def recognise(self, samples, language, effort):
+            result = ToneRecogniser().recognise(samples, language, effort)
             others = [word for word in result.words if int(word.text) not in range(20, 28)]
-            return result._replace(words=others) if others else super().recognise(samples, language, beam)
+            return result._replace(words=others) if others else super().recognise(samples, language, effort)
 
     assert numbers(transcribed(talk, Forgetful(most_words=7))) == [*range(10, 14), *range(20, 28), *range(30, 34)]
 
@@ -102,8 +102,8 @@ def test_the_parts_of_a_repetitive_window_go_on_where_they_break_off():
     talk.say(0.5, range(10, 26))
 
     class Repetitive(ToneRecogniser):
-        def recognise(self, samples, language, beam):
-            return super().recognise(samples, language, beam)._replace(repetitive=True)
+        def recognise(self, samples, language, effort):
+            return super().recognise(samples, language, effort)._replace(repetitive=True)
 
     assert numbers(from_file(talk, Repetitive(most_words=7))) == list(range(10, 26))
 
