@@ -70,6 +70,8 @@ def transcribe(
     replace: Annotated[bool, Option("--replace", help="Use these words in place of those that the log has.")] = False,
 ) -> None:
     """Add what was said to a log, from its recording or from a transcript."""
+    from online_indexer.live.summary import languages_remark, unrecognised_remark
+
     if bool(audio) == bool(words):
         raise IndexerError("give either the recording or --words FILE")
     if words and (asr_model or vocabulary or channel or force):
@@ -83,15 +85,13 @@ def transcribe(
         assert audio
         options = WordOptions(asr_model or FILE_MODEL, language, vocabulary)
         events = _recognised(audio, timeline, options, channel, force)
-    count = sum(isinstance(event, Word) for event in events)
+    found = [event for event in events if isinstance(event, Word)]
     marks = [event for event in events if isinstance(event, Unrecognised)]
-    if count or (marks and not timeline.words):  # a run that finds nothing takes no words away
+    if found or (marks and not timeline.words):  # a run that finds nothing takes no words away
         append_to_log(log, events)
-    print(printable(f"Added {counted(count, 'word')} to {log}"))
-    if marks:
-        from online_indexer.live.summary import unrecognised_remark
-
-        print(unrecognised_remark(marks))
+    print(printable(f"Added {counted(len(found), 'word')} to {log}"))
+    for remark in filter(None, [languages_remark(found), unrecognised_remark(marks)]):
+        print(remark)
     note_missing_end(log, timeline)
 
 

@@ -1,12 +1,13 @@
 """What is printed when a run is over."""
 
+from collections import Counter
 from collections.abc import Sequence
 
 from rich.console import Group
 from rich.table import Table
 from rich.text import Text
 
-from online_indexer.events import Unrecognised
+from online_indexer.events import Unrecognised, Word
 from online_indexer.output.text import clock, printable, terminal_colour
 from online_indexer.output.timeline import Timeline
 
@@ -27,8 +28,15 @@ def summary(timeline: Timeline, saved: list[str]) -> Group:
         who = Text(printable(f"{speaker} {timeline.name_of(speaker) or ''}".strip()), terminal_colour(speaker))
         table.add_row(who, clock(total.seconds), f"{total.seconds / (speech or 1):.0%}", str(total.turns))
     files = [Text(printable(f"Saved {', '.join(saved)}"))] if saved else []
-    missing_words = [Text(remark)] if (remark := unrecognised_remark(timeline.unrecognised)) else []
-    return Group(Text(headline, "bold"), *([table] if totals else []), *missing_words, *files)
+    remarks = languages_remark(timeline.words), unrecognised_remark(timeline.unrecognised)
+    return Group(Text(headline, "bold"), *([table] if totals else []), *map(Text, filter(None, remarks)), *files)
+
+
+def languages_remark(words: Sequence[Word]) -> str | None:
+    """The languages, if there are several, so that one that was wrongly detected is noticed."""
+    counts = Counter(word.language for word in words if word.language).most_common()
+    listed = ", ".join(f"{printable(language)} ({_count(count, 'word')})" for language, count in counts)
+    return f"Languages: {listed}" if len(counts) > 1 else None
 
 
 def unrecognised_remark(marks: Sequence[Unrecognised]) -> str | None:

@@ -140,10 +140,10 @@ class Decoder:
         return speech, not parts or end_of(speech) < until + FRAME_SECONDS / 2, until
 
     def _recognised(self, frames: np.ndarray, languages: np.ndarray, again: bool = False) -> Heard:
-        """The words of a window, each language's by itself."""
+        """The words of a window, each language's by itself, unless all of that one's have been given."""
         words: list[Word] = []
-        reached = np.inf
-        for language in dict.fromkeys(languages.tolist()):
+        reached, given = np.inf, self._said[-1].end if self._said and not again else 0.0
+        for language in dict.fromkeys(languages[within(frames, given)].tolist()):
             found, broke_off = self._in_language(frames[languages == language], language, again)
             words, reached = words + found, min(reached, broke_off)
         return sorted(words, key=middle), reached

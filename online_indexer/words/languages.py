@@ -19,7 +19,7 @@ STAYING_ODDS = 60.0  # for a speaker's language so far, against any one other
 LEAST_PROBABILITY = 0.01  # that a sample gives any language, as Whisper is too sure of what it rules out
 SURE_ODDS = 100.0  # for the likeliest language against the next, from which a speaker is sampled less often
 
-LIKELY_ODDS = 10.0  # the same, below which more of their speech is waited for
+LIKELY_ODDS = 10.0  # the same, below which the first speaker of all is in doubt
 
 
 class SpeakerLanguages:
@@ -54,14 +54,12 @@ class SpeakerLanguages:
 
     def _language(self, speaker: str, frames: np.ndarray, afresh: bool, may_wait: bool) -> int | None:
         odds = self._odds.get(speaker, 1 + (NEWCOMER_ODDS - 1) * self._spoken / max(self._spoken.max(), 1))
-        new = int(
-            within(frames, self._seen.get(speaker, 0.0)).sum()
-        )  # a live window begins with speech of the last one
+        new = int(within(frames, self._seen.get(speaker, 0.0)).sum())  # live windows overlap
         unsampled = self._unsampled[speaker] + new
         due = afresh or (new and (_lead(odds) < SURE_ODDS or unsampled >= count_of(self._resample_seconds)))
         if (due and seconds_of(frames) >= LEAST_SECONDS) or self.none_known:
             odds, suggested = self._sampled(odds, frames)
-            if may_wait and (suggested != odds.argmax() or _lead(odds) < LIKELY_ODDS):
+            if may_wait and (suggested != odds.argmax() or (self.none_known and _lead(odds) < LIKELY_ODDS)):
                 return None
             self._odds[speaker], unsampled = odds, 0
         self._unsampled[speaker], self._seen[speaker] = unsampled, max(end_of(frames), self._seen.get(speaker, 0.0))

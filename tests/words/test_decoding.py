@@ -182,6 +182,28 @@ def test_each_speaker_keeps_their_language(transcribed):
     assert numbers(transcribed(talk, ToneRecogniser())) == [number for _, own in script for number in own]
 
 
+@both_ways
+@pytest.mark.parametrize("count", range(12, 16))
+def test_a_guest_whose_first_labels_alternate_takes_nobody_into_their_language(transcribed, count):
+    talk, time, french = Talk(25), 0.5, list(range(FIRST_FRENCH, FIRST_FRENCH + 16))
+    script = [("S1", range(10, 10 + count)), ("S2", french[:2]), ("S1", french[2:3]), ("S2", french[3:5])]
+    for speaker, own in [*script, ("S1", french[5:6]), ("S2", french[6:])]:
+        time = talk.say(time, own, speaker)
+    assert numbers(transcribed(talk, ToneRecogniser())) == [*range(10, 10 + count), *french]
+
+
+@pytest.mark.parametrize("pause", [0, 2])
+def test_the_first_live_words_wait_until_their_language_is_clear(pause):
+    class Doubtful(ToneRecogniser):
+        def language_probabilities(self, samples):
+            return np.array([0.4, 0.6]) if len(samples) < 2.5 * RATE else super().language_probabilities(samples)
+
+    talk = Talk(10)
+    talk.say(talk.say(0.2, [10]) + pause, range(11, 20))
+    assert numbers(live(talk, recogniser := Doubtful())) == list(range(10, 20))
+    assert recogniser.windows[0] >= 2.5
+
+
 def test_a_recording_with_other_channels_than_its_log(tmp_path):
     talk = Talk(8, channels=2)
     talk.say(0.5, range(10, 14), "S1", 1)

@@ -1,6 +1,7 @@
 """Whisper tiny on real and synthetic speech."""
 
 import json
+import re
 import threading
 from difflib import SequenceMatcher
 from functools import partial
@@ -16,6 +17,7 @@ from online_indexer.batch.diarizing import transcribe_recording
 from online_indexer.batch.recording import AudioInput
 from online_indexer.evaluation.rttm import read_rttm
 from online_indexer.events import End, Gap, Unrecognised, Word
+from online_indexer.live.summary import languages_remark
 from online_indexer.output import exports
 from online_indexer.output.log import read_log
 from online_indexer.output.timeline import Timeline
@@ -140,6 +142,7 @@ def test_a_french_guest_is_not_translated_and_keeps_whole_words(shared):
     assert any("'" in word.text[2:] for word in timeline.words if word.language == "fr")
     assert all(word.text.startswith(" ") for word in timeline.words)
     assert json.loads(exports.whisperx(timeline))["language"] == "en"
+    assert re.fullmatch(r"Languages: en \(\d+ words\), fr \(\d+ words\)", languages_remark(timeline.words))
 
 
 @pytest.mark.parametrize(("language", "name", "end"), [("th", "commonvoice-167", 19), ("ta", "commonvoice-330", 7.6)])
