@@ -43,7 +43,9 @@ class SpeakerLanguages:
         With `may_wait`, it is None if the last speaker has said little, and that leaves their language in doubt.
         """
         known, chosen = np.array(self._recogniser.languages), np.zeros(len(frames), int)
-        speakers = _without_slivers(frames, self._odds) if len(known) > 1 else np.empty(0)
+        if len(known) == 1:
+            return known[chosen]
+        speakers = _without_slivers(frames, self._odds)
         for speaker, count in Counter(speakers).most_common():
             own = speakers == speaker
             can_say_more = may_wait and own[-1] and count < count_of(SAMPLE_SECONDS)

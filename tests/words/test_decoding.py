@@ -12,13 +12,15 @@ from online_indexer.events import End, Label, Turn, Unrecognised, Word
 from online_indexer.output.timeline import Timeline
 from online_indexer.output.transcript import spoken_words
 from online_indexer.runtime.clock import RATE
+from online_indexer.runtime.state import from_bytes, to_bytes
 from online_indexer.words import loops
 from online_indexer.words.accounting import Ledger
 from online_indexer.words.recording import transcribe_blocks
 from online_indexer.words.signals import ChannelSignals
-from online_indexer.words.streaming import EFFORT
+from online_indexer.words.streaming import EFFORT, StreamingTranscriber
 from online_indexer.words.transcriber import Transcriber
 from tests.support.meetings import said, turn
+from tests.support.speech import until
 from tests.support.tones import FIRST_FRENCH, Talk, ToneRecogniser, numbers
 
 
@@ -27,21 +29,21 @@ def from_file(talk, recogniser):
     return transcribe_blocks(np.array_split(talk.samples, 50), RATE, timeline, timeline.turns, recogniser)
 
 
+def labels_of(talk, start, end):
+    own = talk.timeline.between(start, end)
+    return [Label(max(t.start, start), min(t.end, end), t.speaker, False, channel=t.channel) for t in own]
+
+
 def live(talk, recogniser):
     """In steps of two seconds, with the labels a second late. It checks the promise of `words_until` at each step."""
     signals, transcriber, events = ChannelSignals(RATE, history=2.5), Transcriber(recogniser, EFFORT), []
-
-    def labels(start, end):
-        own = talk.timeline.between(start, end)
-        return [Label(max(t.start, start), min(t.end, end), t.speaker, False, channel=t.channel) for t in own]
-
     for time in range(0, len(talk.samples) // RATE + 1, 2):
-        promised, due = transcriber.words_until, labels(time - 1, time + 1)
+        promised, due = transcriber.words_until, labels_of(talk, time - 1, time + 1)
         chunks = signals.follow(label.channel for label in due)
         transcriber.add(chunks + signals.push(talk.samples[time * RATE : (time + 2) * RATE]), due)
         events += (new := transcriber.decode(time + 1, promptly=True))
         assert all(event.end > promised for event in new if isinstance(event, Word))
-    transcriber.add(signals.flush(signals.received), labels(time + 1, time + 3))
+    transcriber.add(signals.flush(signals.received), labels_of(talk, time + 1, time + 3))
     return events + transcriber.flush(signals.received)
 
 
@@ -202,6 +204,25 @@ def test_the_first_live_words_wait_until_their_language_is_clear(pause):
     talk.say(talk.say(0.2, [10]) + pause, range(11, 20))
     assert numbers(live(talk, recogniser := Doubtful())) == list(range(10, 20))
     assert recogniser.windows[0] >= 2.5
+
+
+@pytest.mark.parametrize("period", [3, 5])
+def test_a_stream_that_is_resumed_again_and_again_gives_each_word_once(period):
+    """Whatever a transcriber finds after its snapshot is lost with it."""
+    talk, french = Talk(24, channels=2), list(range(FIRST_FRENCH, FIRST_FRENCH + 20))
+    talk.say(talk.say(0.3, range(10, 36), "S1", 1) - 1, french, "S2", 2)
+    transcriber, events = StreamingTranscriber(ToneRecogniser(), RATE, latency=1.0), []
+    for time in range(24):
+        transcriber.push(talk.samples[time * RATE : (time + 1) * RATE], time, labels_of(talk, time - 1, time))
+        until(lambda transcriber=transcriber: transcriber.backlog < 3)
+        events += transcriber.words()
+        if time % period == 0:
+            snapshot = to_bytes(transcriber.state_dict())
+            transcriber.close()
+            (transcriber := StreamingTranscriber(ToneRecogniser(), RATE, 1.0)).load_state_dict(from_bytes(snapshot))
+    transcriber.flush(24)
+    events += transcriber.finish()
+    assert [numbers(events, channel) for channel in (1, 2, None)] == [list(range(10, 36)), french, []]
 
 
 def test_a_recording_with_other_channels_than_its_log(tmp_path):
