@@ -3,8 +3,9 @@
 import io
 import os
 import re
+from bisect import bisect_left
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from typing import BinaryIO
 
 import numpy as np
@@ -71,17 +72,16 @@ class SoundfileDecoder:
     def chunks(self) -> Iterator[Block]:
         converter, seconds = Converter(self.sample_rate, self.channels), 0.0
         for _ in self._parts():
-            frames = 0
-            try:
-                while len(chunk := self._read(_READ_FRAMES)) or len(chunk := self._more_mp3(frames)):
-                    frames += len(chunk)
-                    seconds += len(chunk) / self._sound.samplerate
-                    yield converter.convert(chunk, self._sound.samplerate)
-            except soundfile.LibsndfileError:
-                self.truncated = True
+            for chunk in self._chunks_of_part():
+                seconds += len(chunk) / self._sound.samplerate
+                yield converter.convert(chunk, self._sound.samplerate)
             self.truncated |= self._was_cut()
         yield converter.flush()
-        self.truncated |= falls_short(seconds, self.duration)
+        if falls_short(seconds, self.duration):
+            if self._sound.format == "OGG":  # its length is read from its last page, so pages before that were lost
+                self.damaged = True
+            else:
+                self.truncated = True
 
     def twins(self) -> dict[int, int]:
         return {}
@@ -111,6 +111,44 @@ class SoundfileDecoder:
             self._sound = following
             self.damaged, self.truncated = self.damaged or self.truncated, False
             yield None
+
+    def _chunks_of_part(self) -> Iterator[Block]:
+        """Silence stands in for the damaged frames of a FLAC file, so that later times stay true."""
+        frames = 0
+        while True:
+            try:
+                while len(chunk := self._read(_READ_FRAMES)) or len(chunk := self._more_mp3(frames)):
+                    frames += len(chunk)
+                    yield chunk
+                return
+            except soundfile.LibsndfileError:
+                intact = self._next_intact_frame(frames)
+            if intact is None:
+                self.truncated = True
+                self.damaged |= self._sound.format == "MP3" and self._unread_bytes() > _SLACK_BYTES
+                return
+            self._sound.close()
+            self._sound, self.damaged = _open_at(self._file.name, intact), True
+            for start in range(frames, intact, _READ_FRAMES):
+                yield np.zeros((min(_READ_FRAMES, intact - start), self.channels), np.float32)
+            frames = intact
+
+    def _next_intact_frame(self, failed: int) -> int | None:
+        """Where a FLAC file can be decoded again, after a read from the frame `failed`. None if it ends there."""
+        if self._sound.format != "FLAC" or self.duration is None:
+            return None
+
+        def is_intact(frame: int) -> bool:
+            with suppress(soundfile.LibsndfileError), _open_at(self._file.name, frame):
+                return True
+            return False
+
+        first, count = failed + _READ_FRAMES, _READ_FRAMES
+        while frames := range(first, min(first + count, self._sound.frames)):  # stretches that double in length
+            if is_intact(frames[-1]):
+                return frames[bisect_left(frames, True, key=is_intact)]
+            first, count = frames.stop, 2 * count
+        return None
 
     def _link_seconds(self, link: tuple[int, int]) -> float:
         with suppress(soundfile.LibsndfileError), _open(Link(self._file.name, *link)) as sound:
@@ -172,3 +210,12 @@ class SoundfileDecoder:
 def _open(source: int | io.FileIO) -> soundfile.SoundFile:
     with muted_stderr():
         return _ForwardSoundFile(source)
+
+
+def _open_at(path: str, frame: int) -> soundfile.SoundFile:
+    """Opened anew, because a decoder whose seek or read has failed is of no more use."""
+    with ExitStack() as stack:
+        sound = stack.enter_context(_open(io.FileIO(path)))
+        sound.seek(frame)
+        stack.pop_all()
+    return sound

@@ -89,10 +89,37 @@ def test_a_truncated_file_gives_what_it_has_and_says_so(suffix, clean, tmp_path,
     ffmpeg("-i", clean, path)
     path.write_bytes(path.read_bytes()[: path.stat().st_size * 7 // 10])
     samples, audio = decode(path)
-    assert audio.truncated
+    assert (audio.truncated, audio.damaged) == (True, False)
     assert 2.5 < len(samples) / audio.sample_rate < 5
     assert likeness(samples, audio.sample_rate, clean) > 0.95
     assert capfd.readouterr() == ("", "")
+
+
+def with_zeros(path, *shares):
+    """Overwrite a twentieth of the file at each of these places."""
+    content = bytearray(path.read_bytes())
+    length = len(content) // 20
+    for start in (round(share * len(content)) for share in shares):
+        content[start : start + length] = bytes(length)
+    path.write_bytes(content)
+    return path
+
+
+def test_a_damaged_flac_file_is_read_to_its_end_with_true_times(clean, tmp_path):
+    whole, _ = decode(clean)
+    soundfile.write(tmp_path / "a.flac", whole, RATE)
+    samples, audio = decode(with_zeros(tmp_path / "a.flac", 0.3, 0.7))
+    assert (audio.truncated, audio.damaged, len(samples)) == (False, True, len(whole))
+    lost = samples != whole
+    assert 0.1 < lost.mean() < 0.25
+    assert not samples[lost].any()
+
+
+@pytest.mark.parametrize(("suffix", "stops_there"), [("ogg", False), ("opus", False), ("mp3", True)])
+def test_damage_in_the_middle_is_named(suffix, stops_there, clean, tmp_path):
+    ffmpeg("-i", clean, "-b:a", "64k", tmp_path / f"a.{suffix}")
+    _, audio = decode(with_zeros(tmp_path / f"a.{suffix}", 0.5))
+    assert (audio.truncated, audio.damaged) == (stops_there, True)
 
 
 @pytest.mark.parametrize("form", ["wav", "flac"])
