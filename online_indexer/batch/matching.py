@@ -1,41 +1,47 @@
-"""Whether a recording is the one that a log was made of, judged by its length and by where its sound is."""
+"""Whether a recording is the one that a log was made of, judged by its length, its pauses and its voices."""
 
-from collections.abc import Callable, Sequence
-from functools import partial
+from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
-from scipy.ndimage import uniform_filter1d
-from scipy.signal import butter, sosfilt
 
+from online_indexer.batch.agreement import NOBODY, least_likely_stretch, speaker_frames
+from online_indexer.batch.pauses import Edges, band_levels, judged_edges
 from online_indexer.batch.recording import Audio, AudioInput
 from online_indexer.frontend.routing import mixed
 from online_indexer.output.text import clock
 from online_indexer.output.timeline import Timeline
-from online_indexer.runtime.clock import FRAME, FRAME_RATE, RATE, to_frames
+from online_indexer.runtime.clock import FRAME, FRAME_RATE, to_frames
 from online_indexer.runtime.errors import IndexerError
 
 SHORTFALL_SECONDS = 5.0  # a killed run's recording may lack its last buffers
 SAME_LENGTH_SECONDS = 1.0  # codecs pad by less than this
-SPEECH_BAND_HZ = (300, 3400)  # what every codec keeps
-EDGE_FRAMES = 30  # on each side of a turn's edge
-PAUSE_FRAMES = 20  # the shortest pause whose edges count
-FLAT_DB = 0.5  # speech moves the level by more than this
-VAGUE_EDGES = 0.35  # the share of true edges at which the level tells nothing, as under music
-SHARPNESS = 12  # the other edges' ranks among all steps in level follow Beta(SHARPNESS, 1)
-# The least likelihood ratio that is accepted, by what the recording's length says.
+FLAT_DB = 0.5  # speech moves the level by more than this, when that is averaged over SMOOTHING_FRAMES
+SMOOTHING_FRAMES = 10
+# The least likelihood ratio of the pauses that is accepted, by what the recording's length says.
 ODDS_SAME_LENGTH = 1 / 10
 ODDS_STOPPED_EARLY = 1 / 5  # another length, but the run was cut short, or indexed a file of this name
 ODDS_OTHER_LENGTH = 1.5
-# A recording can also fit in one part only. These judge the stretch that fits worst.
+# A recording can also fit in one part only. To see that, a sample of it is diarized again.
 FLAT_FRAMES = 1000  # of speech in a row, all without any movement of the level
-SUSPECT_LOG_ODDS = -2.5  # from its levels; applause and music reach this too, so the speech detector is asked
-REFUSED_LOG_ODDS = -8.0  # from its levels and the speech detector together
-DETECTED_FRAMES = 12_000  # the most that the speech detector is given
-SAME_EDGE_FRAMES = 25  # two detectors put an edge this close together
-EDGE_FOUND_IN_OWN, EDGE_FOUND_IN_OTHER = 0.65, 0.15  # the share of a log's edges that the detector then finds
+LEAST_SPEECH_FRAMES = 2000  # in a log with less, no part can be judged apart
+END_FRAMES = 6000  # the sample has so many from each end of the talk,
+WINDOWS, WINDOW_FRAMES = 8, 1500  # these from between them,
+SUSPECT_FRAMES, SUSPECT_LOG_ODDS = 12_000, -2.5  # and these from the worst run of pauses, if its log odds are so low
+MARGIN_FRAMES = 100  # on each side of a join in the sample, where nothing is compared
+REFUSED_LOG_ODDS = -8.0
 
-_Detector = Callable[[int, int], np.ndarray]  # which of the frames from one up to another are speech
+_Spans = list[tuple[int, int]]  # of frames
+
+
+class _Sound(NamedTuple):
+    """What one reading of a recording keeps."""
+
+    levels: np.ndarray  # of the speech band, in dB; (frames,)
+    sampled: np.ndarray  # the frames that are in the sample, in order
+    samples: np.ndarray  # of those frames, at 16 kHz
+    duration: float | None  # of the whole file, as it states
 
 
 def checked_recording(
@@ -61,131 +67,122 @@ def checked_recording(
 
 def mismatch(recording: AudioInput, timeline: Timeline) -> str | None:
     """Why the recording does not fit, as the rest of a sentence about it. None if it does."""
-    with recording.open() as audio:
-        levels = _levels(audio, timeline.duration + 2 * SAME_LENGTH_SECONDS)
-    return _mismatch(levels, recording.paths[0].stem, audio.duration, timeline, partial(_detected_speech, recording))
-
-
-def _levels(audio: Audio, seconds: float) -> np.ndarray:
-    """The level of the speech band in dB, for each 10 ms of about the first `seconds`; (frames,)."""
-    band = butter(2, SPEECH_BAND_HZ, "bandpass", fs=RATE, output="sos")
-    state, rest = np.zeros((len(band), 2)), np.zeros(0)
-    powers, frames = [np.zeros(0)], 0
-    for block in filter(len, mixed(audio.blocks(seconds=5), audio.sample_rate)):
-        filtered, state = sosfilt(band, block, zi=state)
-        samples = np.concatenate([rest, filtered])
-        whole, rest = np.split(samples, [len(samples) // FRAME * FRAME])
-        powers.append(np.square(whole).reshape(-1, FRAME).mean(axis=1))
-        if (frames := frames + len(powers[-1])) >= to_frames(seconds):
-            break
-    return 10 * np.log10(np.concatenate(powers) + 1e-14)
-
-
-def _detected_speech(recording: AudioInput, first: int, stop: int) -> np.ndarray:
-    from online_indexer.offline import diarize  # here, as most recordings fit without it
-
-    parts, read = [], 0
-    with recording.open() as audio:
-        for block in mixed(audio.blocks(seconds=5), audio.sample_rate):
-            parts.append(block[max(first * FRAME - read, 0) : stop * FRAME - read].copy())
-            if (read := read + len(block)) >= stop * FRAME:
-                break
-    return _speech_of(diarize(np.concatenate(parts)), stop - first)
-
-
-def _speech_of(timeline: Timeline, frames: int) -> np.ndarray:
-    speech = np.zeros(frames, bool)
-    for turn in timeline.turns:
-        speech[to_frames(turn.start) : to_frames(turn.end)] = True
-    return speech
-
-
-def _mismatch(levels: np.ndarray, stem: str, whole: float | None, timeline: Timeline, detect: _Detector) -> str | None:
-    seconds = len(levels) / FRAME_RATE
+    sound = _read(recording, timeline, _sampled_spans(timeline))
+    seconds = len(sound.levels) / FRAME_RATE
     if seconds < timeline.duration - SHORTFALL_SECONDS:
         return f"ends at {clock(seconds)} but the log at {clock(timeline.duration)}"
-    same_length = abs(seconds - timeline.duration) <= SAME_LENGTH_SECONDS
-    stated = timeline.start.settings.get("source_duration") if timeline.start else None
-    stopped = not timeline.end or bool(timeline.end.cut_short)
-    if whole and isinstance(stated, int | float):  # a run may have read only a part of its file, but knew its length
-        same_length, stopped = same_length or abs(whole - stated) <= SAME_LENGTH_SECONDS, False
-    levels = levels[: to_frames(timeline.duration)]
-    speech, heard = _speech_of(timeline, len(levels)), np.ones(len(levels), bool)
-    for gap in timeline.gaps:
-        heard[to_frames(gap.start) : to_frames(gap.end)] = False
-    if timeline.end is None:  # the speech after the last turn was never logged
-        heard[to_frames(max((turn.end for turn in timeline.turns), default=0)) :] = False
+    levels = sound.levels[: to_frames(timeline.duration)]
+    speech, heard = speaker_frames(timeline.turns, len(levels)) != NOBODY, _heard(timeline, len(levels))
     if speech.sum() < FRAME_RATE:
         return None
-    smooth = uniform_filter1d(levels, 10)
+    smooth = np.convolve(np.pad(levels, SMOOTHING_FRAMES // 2, "edge"), np.ones(SMOOTHING_FRAMES), "valid")
+    smooth = smooth[: len(levels)] / SMOOTHING_FRAMES
     if _is_flat(smooth[speech]):
         return "has only silence or a steady noise where the log has speech"
-    explained = stopped or (timeline.start and Path(timeline.start.source).stem == stem)
-    least = ODDS_SAME_LENGTH if same_length else ODDS_STOPPED_EARLY if explained else ODDS_OTHER_LENGTH
-    edges = _edges(speech, heard)
-    odds = _log_odds(levels, edges, speech[edges])
-    if odds.sum() < np.log(least):
+    edges, same_length = judged_edges(levels, speech, heard), _has_same_length(sound, timeline)
+    if edges.log_odds.sum() < np.log(ODDS_SAME_LENGTH if same_length else _least_odds(recording, sound, timeline)):
         if seconds > timeline.duration and not same_length:
             return f"is longer than the log's {clock(timeline.duration)}, and its pauses do not show it to be the same"
         return "does not pause where the log's turns do"
     for frames in np.array_split(np.flatnonzero(speech), max(speech.sum() // FLAT_FRAMES, 1)):
         if _is_flat(smooth[frames]):
-            return (
-                f"has only silence or a steady noise at {clock(frames.mean() / FRAME_RATE)}, where the log has speech"
-            )
-    if stretch := _stretch_that_differs(edges, odds, speech, detect):
-        first, last = (clock(frame / FRAME_RATE) for frame in stretch)
-        return f"fits the log only in part, as it does not pause where the log's turns do from {first} to {last}"
+            moment = clock(frames.mean() / FRAME_RATE)
+            return f"has only silence or a steady noise at {moment}, where the log has speech"
+    if speech.sum() < LEAST_SPEECH_FRAMES:
+        return None
+    suspects = edges.worst_run()
+    if suspects.log_odds.sum() < SUSPECT_LOG_ODDS and not np.isin(suspects.frames, sound.sampled).all():
+        first, last = suspects.frames[0] - 3 * MARGIN_FRAMES, suspects.frames[-1] + 3 * MARGIN_FRAMES
+        sound = _read(recording, timeline, [*_sampled_spans(timeline), (first, min(last, first + SUSPECT_FRAMES))])
+    if stretch := _stretch_that_differs(sound, timeline, heard, edges):
+        start, end = (clock(frame / FRAME_RATE) for frame in stretch)
+        return f"fits the log only in part, as its pauses or voices are not the log's from about {start} to {end}"
     return None
+
+
+def _sampled_spans(timeline: Timeline) -> _Spans:
+    """They cover a short recording whole."""
+    first = to_frames(min((turn.start for turn in timeline.turns), default=0)) - 3 * MARGIN_FRAMES
+    stop = to_frames(max((turn.end for turn in timeline.turns), default=0)) + 3 * MARGIN_FRAMES
+    starts = np.linspace(first + END_FRAMES, stop - END_FRAMES, WINDOWS, endpoint=False).astype(int).tolist()
+    windows = [(start, start + WINDOW_FRAMES) for start in starts]
+    return [(first, first + END_FRAMES), *windows, (stop - END_FRAMES, stop)]
+
+
+def _read(recording: AudioInput, timeline: Timeline, spans: _Spans) -> _Sound:
+    """It stops a little after the log's end."""
+    levels, sampled, samples = [np.zeros(0)], [np.zeros(0, int)], [np.zeros(0, np.float32)]
+    read, (firsts, stops) = 0, np.transpose(spans)
+    with recording.open() as audio:
+        for frames in _frames(audio):
+            numbers = np.arange(read, read := read + len(frames))
+            wanted = ((firsts <= numbers[:, None]) & (numbers[:, None] < stops)).any(axis=1)
+            levels.append(band_levels(frames))
+            sampled.append(numbers[wanted])
+            samples.append(frames[wanted].ravel())
+            if read >= to_frames(timeline.duration + 2 * SAME_LENGTH_SECONDS):
+                break
+    return _Sound(np.concatenate(levels), np.concatenate(sampled), np.concatenate(samples), audio.duration)
+
+
+def _frames(audio: Audio) -> Iterator[np.ndarray]:
+    """The mix of the channels, a few seconds at a time; (frames, FRAME)."""
+    rest = np.zeros(0, np.float32)
+    for block in mixed(audio.blocks(seconds=5), audio.sample_rate):
+        samples = np.concatenate([rest, block])
+        whole, rest = np.split(samples, [len(samples) // FRAME * FRAME])
+        yield whole.reshape(-1, FRAME)
+
+
+def _heard(timeline: Timeline, frames: int) -> np.ndarray:
+    """The frames in which the log would have any speech."""
+    heard = np.ones(frames, bool)
+    for gap in timeline.gaps:
+        heard[to_frames(gap.start) : to_frames(gap.end)] = False
+    if timeline.end is None:  # the speech after the last turn was never logged
+        heard[to_frames(max((turn.end for turn in timeline.turns), default=0)) :] = False
+    return heard
 
 
 def _is_flat(levels: np.ndarray) -> bool:
     return bool(np.subtract(*np.percentile(levels, [75, 25])) < FLAT_DB)
 
 
-def _edges(speech: np.ndarray, heard: np.ndarray) -> np.ndarray:
-    """The frames at which speech starts after a pause, or stops before one. Both arguments are (frames,)."""
-    edges = []
-    for edge in np.flatnonzero(np.diff(speech)) + 1:
-        if EDGE_FRAMES <= edge <= len(speech) - EDGE_FRAMES and heard[edge - EDGE_FRAMES : edge + EDGE_FRAMES].all():
-            pause = speech[edge - PAUSE_FRAMES : edge] if speech[edge] else speech[edge : edge + PAUSE_FRAMES]
-            if not pause.any():
-                edges.append(edge)
-    return np.array(edges, int)
+def _length_difference(sound: _Sound, timeline: Timeline) -> float | None:
+    """From the length that the log's file stated. A run may have read only a part of its file, but knew that."""
+    stated = timeline.start.settings.get("source_duration") if timeline.start else None
+    return abs(sound.duration - stated) if sound.duration and isinstance(stated, int | float) else None
 
 
-def _log_odds(levels: np.ndarray, edges: np.ndarray, rising: np.ndarray) -> np.ndarray:
-    """Each edge's log likelihood ratio of the log's own recording against another; (edges,).
-
-    In its own, the level rises where speech starts and falls where it stops. In another, the steps at those moments
-    rank anywhere among all steps.
-    """
-    means = np.convolve(levels, np.ones(EDGE_FRAMES) / EDGE_FRAMES, "valid")
-    steps = means[EDGE_FRAMES:] - means[:-EDGE_FRAMES]  # steps[i] is at frame i + EDGE_FRAMES
-    ranks = np.searchsorted(np.sort(steps), steps[edges - EDGE_FRAMES]) / len(steps)
-    ranks = np.where(rising, ranks, 1 - ranks)
-    return np.log(VAGUE_EDGES + (1 - VAGUE_EDGES) * SHARPNESS * ranks ** (SHARPNESS - 1))
+def _has_same_length(sound: _Sound, timeline: Timeline) -> bool:
+    differences = abs(len(sound.levels) / FRAME_RATE - timeline.duration), _length_difference(sound, timeline)
+    return any(seconds is not None and seconds <= SAME_LENGTH_SECONDS for seconds in differences)
 
 
-def _stretch_that_differs(
-    edges: np.ndarray, odds: np.ndarray, speech: np.ndarray, detect: _Detector
-) -> tuple[int, int] | None:
-    """The first and the last frame of the run of edges with the lowest odds, if the speech detector misses them too."""
-    totals = np.concatenate([[0.0], np.cumsum(odds)])
-    stop = int(np.argmin(totals - np.maximum.accumulate(totals)))
-    first = int(np.argmax(totals[: stop + 1]))
-    if (level_odds := totals[stop] - totals[first]) > SUSPECT_LOG_ODDS:
+def _least_odds(recording: AudioInput, sound: _Sound, timeline: Timeline) -> float:
+    """For a recording of another length than the log's."""
+    stopped = (not timeline.end or timeline.end.cut_short) and _length_difference(sound, timeline) is None
+    same_name = timeline.start and Path(timeline.start.source).stem == recording.paths[0].stem
+    return ODDS_STOPPED_EARLY if stopped or same_name else ODDS_OTHER_LENGTH
+
+
+def _stretch_that_differs(sound: _Sound, timeline: Timeline, heard: np.ndarray, edges: Edges) -> tuple[int, int] | None:
+    """The first and the last frame of a stretch in which a diarization of the sample contradicts the log."""
+    from online_indexer.offline import diarize  # here, as a short log is judged without it
+
+    sampled = sound.sampled[sound.sampled < len(heard)]
+    if not len(sampled):
         return None
-    suspects = edges[first:stop]
-    tried = suspects[suspects < suspects[0] + DETECTED_FRAMES]
-    margin = 3 * FRAME_RATE  # the detector needs some sound on each side
-    start = max(tried[0] - margin, 0)
-    detected = detect(start, min(tried[-1] + margin, len(speech)))
-    changes = np.flatnonzero(np.diff(detected)) + 1
-    found = np.array(
-        [(abs(start + changes[detected[changes] == speech[edge]] - edge) <= SAME_EDGE_FRAMES).any() for edge in tried]
-    )
-    own, other = (np.where(found, share, 1 - share) for share in (EDGE_FOUND_IN_OWN, EDGE_FOUND_IN_OTHER))
-    if found.mean() < EDGE_FOUND_IN_OWN / 2 and level_odds + np.log(own / other).sum() < REFUSED_LOG_ODDS:
-        return int(suspects[0]), int(suspects[-1])
+    found = speaker_frames(diarize(sound.samples[: len(sampled) * FRAME]).turns, len(sampled))
+    logged = speaker_frames(timeline.unedited().turns, len(heard))[sampled]  # a user may merge what sounds different
+    usable = heard[sampled]
+    for join in np.flatnonzero(np.diff(sampled) > 1):
+        usable[max(join - MARGIN_FRAMES, 0) : join + MARGIN_FRAMES] = False
+    kept = np.isin(edges.frames, sampled)
+    edges = Edges(np.searchsorted(sampled, edges.frames[kept]), edges.log_odds[kept])
+    settings = timeline.start.settings if timeline.start else {}
+    limited = any(settings.get(name) for name in ("speakers", "max_speakers", "max_speakers_per_channel"))
+    stretch = least_likely_stretch(logged, found, usable, edges, trust_voices=not limited)
+    if stretch.log_odds < REFUSED_LOG_ODDS:
+        return int(sampled[stretch.first]), int(sampled[stretch.stop - 1])
     return None

@@ -4,11 +4,14 @@ import numpy as np
 import pytest
 import soundfile
 
+from online_indexer import diarize
 from online_indexer.batch.matching import checked_recording
 from online_indexer.evaluation.rttm import read_rttm
-from online_indexer.events import End, Gap
+from online_indexer.events import Edit, End, Gap
 from online_indexer.output.timeline import Timeline
+from online_indexer.runtime.clock import RATE
 from online_indexer.runtime.errors import IndexerError
+from tests.support.engines import demo_samples
 from tests.support.meetings import START, turn
 from tests.support.speech import excerpt, ffmpeg
 
@@ -78,6 +81,39 @@ def test_a_recording_that_fits_only_at_first_is_refused(shared, tmp_path, rest):
     checked_recording([excerpt(tmp_path / "whole.wav", talk, seconds=300)], log_of(talk, 300))
     samples[200 * rate :] = 0 if rest == "silence" else other
     soundfile.write(tmp_path / "a.wav", samples, rate)
-    cause = "only silence or a steady noise at 3:" if rest == "silence" else "only in part.* from 3:.. to 4:"
+    cause = "only silence or a steady noise at 3:" if rest == "silence" else "only in part.* from about 3:.. to [45]:"
     with pytest.raises(IndexerError, match=cause):
         checked_recording([tmp_path / "a.wav"], log_of(talk, 300))
+
+
+@pytest.fixture(scope="module")
+def without_pauses(shared):
+    """Two minutes of a real debate, and a log of it whose turns follow each other without a pause."""
+    samples, _ = soundfile.read(shared / "audio" / "discussions" / "voxconverse_nctdh.flac", frames=120 * RATE)
+    turns = diarize(samples).turns
+    ends = [*(each.start for each in turns[1:]), 120]
+    return samples, [*(replace(each, end=end) for each, end in zip(turns, ends, strict=True)), End(120, 120, 0, 0)]
+
+
+@pytest.mark.parametrize("part", [slice(60 * RATE, None), slice(60 * RATE)], ids=["end", "beginning"])
+def test_without_pauses_other_sound_is_known_by_its_voices(without_pauses, tmp_path, part):
+    samples, events = without_pauses[0].copy(), without_pauses[1]
+    samples[part] = demo_samples(60)
+    soundfile.write(tmp_path / "a.wav", samples, RATE)
+    with pytest.raises(IndexerError, match="only in part"):
+        checked_recording([tmp_path / "a.wav"], Timeline([START, *events]))
+
+
+def test_a_copy_so_poor_that_the_voices_blur_is_accepted(without_pauses, tmp_path):
+    samples, events = without_pauses
+    soundfile.write(tmp_path / "a.wav", samples, RATE)
+    ffmpeg("-i", tmp_path / "a.wav", "-ar", 8000, "-b:a", "8k", tmp_path / "a.mp3")
+    checked_recording([tmp_path / "a.mp3"], Timeline([START, *events]))
+
+
+def test_two_people_whom_the_user_made_one_are_no_sign_of_other_sound(tmp_path):
+    soundfile.write(tmp_path / "a.wav", demo_samples(26), RATE)
+    two = [turn(1, 0.7, 12.5, "S1"), turn(2, 12.5, 26, "S2"), End(26, 25, 2, 2)]
+    one = [turn(1, 0.7, 26, "S1"), End(26, 25, 1, 1)]
+    for events in ([START, *two, Edit("merge", "S2", "S1")], [replace(START, settings={"speakers": 1}), *one]):
+        checked_recording([tmp_path / "a.wav"], Timeline(events))
