@@ -21,6 +21,7 @@ from online_indexer.live.plain import PlainLines
 from online_indexer.live.session import Session
 from online_indexer.live.signals import stopping_on_signals
 from online_indexer.live.summary import summary
+from online_indexer.live.windows_console import enable_escape_sequences
 from online_indexer.output.text import printable
 from online_indexer.runtime.errors import IndexerError
 from online_indexer.streaming import Stream
@@ -39,7 +40,8 @@ def run(
     """Index a source until it ends or is stopped: under the dashboard on a terminal, with plain lines off one."""
     piping_events = to.events == STANDARD_STREAM
     screen, errors = duplicate(sys.stderr if piping_events else sys.stdout), duplicate(sys.stderr)
-    console = Console(file=screen, highlight=False)
+    enable_escape_sequences(screen)
+    console = Console(file=screen, highlight=False, legacy_windows=False)
     on_dashboard = _can_draw(console) and not (piping_events and sys.stdout.isatty())
     title = Path(source.name).name if source.kind == "file" else source.name
     settings = stream.indexer.settings

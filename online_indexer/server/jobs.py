@@ -5,9 +5,11 @@ succeeds, it prints the response's headers as a line of JSON, and then the body.
 """
 
 import json
+import os
 import shutil
 import signal
 import sys
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -21,6 +23,7 @@ from online_indexer.runtime.settings import Settings
 from online_indexer.words import WordOptions
 
 STDIN = Path("/dev/stdin")
+COPY = "upload"  # its name in the scratch folder
 BAD_INPUT, NO_ROOM = 3, 4  # exit statuses, with the cause as the output
 CUT_SHORT_HEADER = "Audio-Cut-Short"  # RTTM has no place for the cause
 
@@ -55,9 +58,16 @@ def reopenable_upload(scratch: Path) -> Path:
     if sys.platform == "linux" and sys.stdin.buffer.seekable():
         return STDIN
     scratch.mkdir(mode=0o700)
-    with (copy := scratch / "upload").open("xb") as file:
+    with (copy := scratch / COPY).open("xb") as file:
         shutil.copyfileobj(sys.stdin.buffer, file)
     return copy
+
+
+def erase(scratch: Path) -> None:
+    """Windows removes no file that the job still has open, so the copy is emptied first."""
+    with suppress(OSError):
+        os.truncate(scratch / COPY, 0)
+    shutil.rmtree(scratch, ignore_errors=True)
 
 
 def work(kind: str, job: str, scratch: Path) -> tuple[str, int]:
@@ -75,12 +85,13 @@ def work(kind: str, job: str, scratch: Path) -> tuple[str, int]:
 
 def main(kind: str, job: str, parent: str, scratch: str) -> int:
     """`scratch` is a folder that the job may create. The server removes it, unless the server is killed first."""
-    exit_with_parent(int(parent), clean_up=partial(shutil.rmtree, scratch, ignore_errors=True))
+    exit_with_parent(int(parent), clean_up=partial(erase, Path(scratch)))
     output, status = work(kind, job, Path(scratch))
     sys.stdout.buffer.write(output.encode(errors="replace"))
     return status
 
 
 if __name__ == "__main__":
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the server, which gives the job time to end
+    for number in (signal.SIGINT, getattr(signal, "SIGBREAK", signal.SIGINT)):
+        signal.signal(number, signal.SIG_IGN)  # these keys are for the server, which gives the job time to end
     sys.exit(main(*sys.argv[1:]))

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from typing import Any
 
 import uvicorn
+from uvicorn.server import HANDLED_SIGNALS
 
 from online_indexer.server.app import HEADERS, make_app
 from online_indexer.server.options import MAX_FRAME_BYTES
@@ -42,7 +43,7 @@ class Worker(uvicorn.Server):
         self._tasks: set[asyncio.Task[Any]] = set()
 
     def run(self, sockets: list[socket.socket] | None = None) -> None:
-        for number in (signal.SIGINT, signal.SIGTERM):  # uvicorn raises them again after it has stopped
+        for number in HANDLED_SIGNALS:  # uvicorn raises them again after it has stopped
             signal.signal(number, self.handle_exit)
         super().run(sockets or [])
 

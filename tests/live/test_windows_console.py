@@ -6,6 +6,7 @@ import struct
 from online_indexer.live.windows_console import ConsoleKeys
 
 KEY, MOUSE = 1, 2
+RECORD = struct.Struct("<HxxiHHHHI")
 
 
 class Kernel32:
@@ -13,18 +14,17 @@ class Kernel32:
         self.records = []
 
     def add(self, unit, down=True, repeats=1, kind=KEY):
-        self.records.append(struct.pack("<HxxiHHHHI", kind, down, repeats, 0, 0, unit, 0))
+        self.records.append(RECORD.pack(kind, down, repeats, 0, 0, unit, 0))
 
-    def GetNumberOfConsoleInputEvents(self, _handle, count):
-        count[0] = len(self.records)
+    def PeekConsoleInputW(self, _handle, _records, most, count):
+        count[0] = min(len(self.records), most)
         return True
 
     def ReadConsoleInputW(self, _handle, records, most, count):
         assert self.records, "this would wait for a key"
         taken, self.records = b"".join(self.records[:most]), self.records[most:]
-        assert ctypes.sizeof(records) == len(taken)
         ctypes.memmove(records, taken, len(taken))
-        count[0] = most
+        count[0] = len(taken) // RECORD.size
         return True
 
 
