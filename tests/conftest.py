@@ -1,4 +1,5 @@
 import os
+from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
@@ -10,6 +11,11 @@ def require(present, reason):
     """Skip a test whose outside part is missing, except in CI, where everything must run."""
     if not present:
         (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+
+
+def require_extra(name):
+    """ONNX Runtime has no wheel for some systems, where the `test` extra leaves out the extras that need it."""
+    require(find_spec({"neural": "kaldi_native_fbank", "words": "faster_whisper"}[name]), f"needs the {name} extra")
 
 
 @pytest.fixture(scope="session")

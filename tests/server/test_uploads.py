@@ -4,13 +4,13 @@ import resource
 import subprocess
 import sys
 from contextlib import suppress
-from pathlib import Path
 
 import psutil
 
 from online_indexer import diarize
 from online_indexer.batch.diarizing import DAMAGED, TRUNCATED
 from online_indexer.output import exports
+from tests.conftest import require
 from tests.server.serving import serving, streamed
 from tests.support.speech import COMMAND, discussion, ffmpeg, until
 
@@ -21,8 +21,7 @@ def form(name, content):
 
 
 def children(server):
-    tasks = Path(f"/proc/{server.process.pid}/task").iterdir()
-    return [int(pid) for task in tasks for pid in (task / "children").read_text().split()]
+    return [child.pid for child in psutil.Process(server.process.pid).children()]
 
 
 def test_a_file_gives_what_diarize_gives_while_a_stream_runs(server, shared, tmp_path, audio, expected):
@@ -55,6 +54,7 @@ def test_a_damaged_upload_is_said_to_be(server, shared, tmp_path):
 
 
 def test_an_upload_that_cannot_be_stored_gets_an_error():
+    require(hasattr(resource, "prlimit"), "needs Linux")
     with serving() as server:
         resource.prlimit(server.process.pid, resource.RLIMIT_FSIZE, (1_000_000, 1_000_000))
         for body in ([bytes(1_100_000)], form("talk.wav", bytes(1_100_000))):
@@ -119,6 +119,7 @@ def test_an_upload_has_limits_runs_behind_the_streams_and_leaves_nothing(shared,
         with server.sent("/v1/diarize", content):
             (job,) = until(lambda: children(server))
             until(lambda: os.getpriority(os.PRIO_PROCESS, job) == min(19, os.nice(0) + 10))
-            assert not list(scratch.iterdir())
+            assert not list(scratch.iterdir()) or sys.platform != "linux"  # elsewhere the job makes a copy
         until(lambda: not children(server))
+        until(lambda: not list(scratch.iterdir()))
         assert server.metric("uploads_total") == 0

@@ -11,13 +11,14 @@ from online_indexer.output.timeline import Timeline
 from online_indexer.runtime.bundled import bundled
 from online_indexer.runtime.clock import RATE
 from online_indexer.segmentation.neural import SEGMENTATION
-from tests.conftest import SHARED, require
+from tests.conftest import SHARED, require, require_extra
 
 EMBEDDER = SHARED / "models" / "campplus.onnx"
 
 
 @cache
 def segmenter_file():
+    require_extra("neural")
     try:
         return SEGMENTATION.fetch()
     except IndexerError:

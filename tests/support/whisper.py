@@ -9,10 +9,11 @@ from pathlib import Path
 
 from platformdirs import user_cache_path
 
-from tests.conftest import SHARED, require
+from tests.conftest import SHARED, require, require_extra
 
 
 def whisper_folder():
+    require_extra("words")
     folder = user_cache_path("online-indexer-tests", ensure_exists=True) / "whisper-tiny"
     if not folder.is_dir():
         script = SHARED / "models" / "convert_whisper.py"
