@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
+collect_ignore = [] if find_spec("onnxruntime") else ["words/test_recognition.py"]  # which imports it
 
 
 def require(present, reason):

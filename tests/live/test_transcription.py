@@ -24,6 +24,7 @@ from online_indexer.output.log import read_log
 from online_indexer.runtime.bundled import bundled
 from online_indexer.streaming import Stream
 from online_indexer.words.recogniser import Recognised
+from tests.conftest import require_extra
 from tests.support.meetings import said, turn
 from tests.support.speech import command, events_in, excerpt, refusal
 from tests.support.whisper import whisper_folder
@@ -51,6 +52,7 @@ def test_replay_logs_words_and_says_them_under_their_speaker():
 
 
 def test_bad_word_options_leave_no_files():
+    require_extra("words")
     assert "go with --transcribe" in refusal("replay", DEMO, "--language", "en", "--log", "log")
     assert "no model" in refusal("replay", DEMO, "--transcribe", "--asr-model", "./none", "--log", "log")
     assert not Path("log").exists()
