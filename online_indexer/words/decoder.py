@@ -91,7 +91,7 @@ class Decoder:
         """What one window gives that more audio would not change. A full window always moves on.
 
         `ahead` are the frames that will probably be added next. They tell whether the speech goes on. `now` is the
-        time up to which frames have been added, or infinite if no more will come.
+        time up to which frames have been added, or infinite if the words must come at once.
         """
         if not len(self._frames):
             return []
@@ -99,7 +99,7 @@ class Decoder:
         goes_on = len(ahead) > 0 and ahead["time"][0] < until + FRAME_SECONDS / 2
         window, closed, end = self._window(ahead[stretches(ahead)[0]] if goes_on else NO_FRAMES)
         may_wait = not closed or (self._languages.none_known and now < until + FIRST_WAIT)
-        if (languages := self._languages.choose(window, may_wait=may_wait and not self.full)) is None:
+        if (languages := self._languages.choose(window, may_wait and not self.full, hurried=now == np.inf)) is None:
             return []
         heard, reached = self._recognised(window, languages)
         new, end = _unsaid(heard, self._said, self._start), min(end, until)
@@ -212,9 +212,7 @@ class Decoder:
         return [replace(word, start=min(max(word.start, start), end), end=min(word.end, end)) for word in words]
 
     def _second_try(self, window: np.ndarray) -> Heard:
-        languages = self._languages.choose(window, afresh=True)
-        assert languages is not None
-        return self._recognised(window, languages, again=True)
+        return self._recognised(window, self._languages.choose_afresh(window), again=True)
 
 
 def _to_the_end(frames: np.ndarray, hear: Callable[[np.ndarray], Heard]) -> list[Word]:

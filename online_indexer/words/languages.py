@@ -37,11 +37,22 @@ class SpeakerLanguages:
     def none_known(self) -> bool:
         return not self._spoken.any()
 
-    def choose(self, frames: np.ndarray, afresh: bool = False, may_wait: bool = False) -> np.ndarray | None:
-        """The code for each frame. With `afresh`, every speaker is sampled, however sure their language is.
+    def choose(self, frames: np.ndarray, may_wait: bool, hurried: bool) -> np.ndarray | None:
+        """The code for each frame.
 
-        With `may_wait`, it is None if the last speaker has said little, and that leaves their language in doubt.
+        With `may_wait`, it is None if the last speaker has said little, and that leaves their language in doubt. If it
+        is `hurried`, and all have spoken one language so far, a few more words are no reason for a sample.
         """
+        lenient = hurried and np.count_nonzero(self._spoken) == 1
+        return self._chosen(frames, max(self._resample_seconds, lenient * SAMPLE_SECONDS), may_wait)
+
+    def choose_afresh(self, frames: np.ndarray) -> np.ndarray:
+        """Every speaker is sampled, however sure their language is."""
+        languages = self._chosen(frames, resample_seconds=None, may_wait=False)
+        assert languages is not None
+        return languages
+
+    def _chosen(self, frames: np.ndarray, resample_seconds: float | None, may_wait: bool) -> np.ndarray | None:
         known, chosen = np.array(self._recogniser.languages), np.zeros(len(frames), int)
         if len(known) == 1:
             return known[chosen]
@@ -49,16 +60,16 @@ class SpeakerLanguages:
         for speaker, count in Counter(speakers).most_common():
             own = speakers == speaker
             can_say_more = may_wait and own[-1] and count < count_of(SAMPLE_SECONDS)
-            if (language := self._language(speaker, frames[own], afresh, can_say_more)) is None:
+            if (language := self._language(speaker, frames[own], resample_seconds, can_say_more)) is None:
                 return None
             chosen[own] = language
         return known[chosen]
 
-    def _language(self, speaker: str, frames: np.ndarray, afresh: bool, may_wait: bool) -> int | None:
+    def _language(self, speaker: str, frames: np.ndarray, resample_seconds: float | None, may_wait: bool) -> int | None:
         odds = self._odds.get(speaker, 1 + (NEWCOMER_ODDS - 1) * self._spoken / max(self._spoken.max(), 1))
         new = int(within(frames, self._seen.get(speaker, 0.0)).sum())  # live windows overlap
         unsampled = self._unsampled[speaker] + new
-        due = afresh or (new and (_lead(odds) < SURE_ODDS or unsampled >= count_of(self._resample_seconds)))
+        due = resample_seconds is None or (new and (_lead(odds) < SURE_ODDS or unsampled >= count_of(resample_seconds)))
         if (due and seconds_of(frames) >= LEAST_SECONDS) or self.none_known:
             odds, suggested = self._sampled(odds, frames)
             if may_wait and (suggested != odds.argmax() or (self.none_known and _lead(odds) < LIKELY_ODDS)):

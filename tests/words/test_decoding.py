@@ -225,6 +225,18 @@ def test_a_stream_that_is_resumed_again_and_again_gives_each_word_once(period):
     assert [numbers(events, channel) for channel in (1, 2, None)] == [list(range(10, 36)), french, []]
 
 
+def test_a_flush_does_not_stop_to_check_a_language_that_is_sure():
+    class Counting(ToneRecogniser):
+        def language_probabilities(self, samples):
+            self.windows.append("sample")
+            return super().language_probabilities(samples)
+
+    talk = Talk(9)
+    talk.say(0.5, range(10, 27))
+    assert numbers(live(talk, recogniser := Counting())) == list(range(10, 27))
+    assert [each == "sample" for each in recogniser.windows[-3:]] == [True, False, False]
+
+
 def test_a_recording_with_other_channels_than_its_log(tmp_path):
     talk = Talk(8, channels=2)
     talk.say(0.5, range(10, 14), "S1", 1)
