@@ -19,6 +19,11 @@ def require_extra(name):
     require(find_spec({"neural": "kaldi_native_fbank", "words": "faster_whisper"}[name]), f"needs the {name} extra")
 
 
+def pytest_runtest_setup(item):
+    if hasattr(item, "callspec") and item.callspec.params.get("engine") in ("hybrid", "neural"):
+        require_extra("neural")
+
+
 @pytest.fixture(scope="session")
 def shared():
     require(SHARED.is_dir(), "needs the real recordings in ../shared")
