@@ -23,6 +23,7 @@ from online_indexer.training.acoustics import Surroundings, decibels
 from online_indexer.training.corpus import read_talker, speaker_folders
 
 Scene = tuple[str, np.ndarray, int, list[Span]]
+COLUMNS = ["Scene", "DER %: live / final / diarize", "Confusion %", "Overlap found", "Speakers: final / diarize"]
 SECONDS = 45
 SEATINGS = {  # each person's gain in dB in each channel, and whether they share a room
     "call": ([[0, -90], [-90, 0]], False),
@@ -54,11 +55,13 @@ def split_by_speaker(path: Path) -> Scene:
     return f"{path.stem}, split", soxr.resample(channels, rate, 8000), 8000, reference
 
 
-def simulated(name: str, seed: int) -> Scene:
-    """People take turns of 2 to 5 s, and every third turn begins a second before the last one ends."""
-    rng, (gains, room) = np.random.default_rng(seed), SEATINGS[name]
+def conversation(rng: np.random.Generator, people: int) -> tuple[np.ndarray, list[Span]]:
+    """Each person's dry speech, (people, samples), and its reference.
+
+    People take turns of 2 to 5 s, and every third turn begins a second before the last one ends.
+    """
     folders = [folder for folder in speaker_folders(AUDIO / "voices" / "test") if "librispeech" in folder.name]
-    talkers = [read_talker(folders[place]) for place in rng.choice(len(folders), len(gains), replace=False)]
+    talkers = [read_talker(folders[place]) for place in rng.choice(len(folders), people, replace=False)]
     voices, reference = np.zeros((len(talkers), (SECONDS + 6) * RATE), np.float32), []
     now, used = 50, [0] * len(talkers)
     while now < SECONDS * 100:
@@ -69,6 +72,17 @@ def simulated(name: str, seed: int) -> Scene:
         reference.append(Span((now + spoken[0][0]) / 100, (now + spoken[-1][1]) / 100, talkers[who].name))
         used[who] += len(frames)
         now += len(frames) + (-100 if len(reference) % 3 == 0 else 20)
+    return voices, reference
+
+
+def simulated(name: str, seed: int) -> Scene:
+    rng, (gains, room) = np.random.default_rng(seed), SEATINGS[name]
+    voices, reference = conversation(rng, len(gains))
+    return name, recorded(rng, voices, gains, room), RATE, reference
+
+
+def recorded(rng: np.random.Generator, voices: np.ndarray, gains: Sequence, room: bool) -> np.ndarray:
+    """The (samples, channels) that people with these gains make, as in SEATINGS."""
     channels = rng.normal(0, decibels(-55), (voices.shape[1], len(gains[0])))
     for (who, channel), gain in np.ndenumerate(gains):
         heard = decibels(gain) * voices[who]
@@ -77,7 +91,7 @@ def simulated(name: str, seed: int) -> Scene:
             heard = np.roll(heard, round(-4 * gain)) * decibels(-3 * (gain < max(gains[who])))
             heard += signal.oaconvolve(voices[who], tail)[: len(heard)]
         channels[:, channel] += heard
-    return name, (0.05 * channels).astype(np.float32), RATE, reference
+    return (0.05 * channels).astype(np.float32)
 
 
 def scenes(files: Sequence[Path], word: str, seed: int) -> Iterator[Scene]:
@@ -121,7 +135,7 @@ def main() -> None:
     options = parser.parse_args()
     engine = load_engine(options.engine)
     table(
-        ["Scene", "DER %: live / final / diarize", "Confusion %", "Overlap found", "Speakers: final / diarize"],
+        COLUMNS,
         (row(scene, engine, options.mode) for scene in scenes(options.files, options.scenes, options.seed)),
     )
 
