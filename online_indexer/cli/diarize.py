@@ -97,6 +97,8 @@ def diarize(
     if out:
         _many(task, given, out, jobs, scheduler)
     elif together:
+        if folder := next(filter(Path.is_dir, given), None):
+            raise IndexerError(f"--together takes the tracks themselves: give the files in {folder}, as {folder / '*'}")
         if len(set(map(real_path, given))) < len(given):
             raise IndexerError("a file is given twice: give each track once")
         _one(task, Places(given[0], log, rttm, tuple(given)), scheduler)

@@ -223,6 +223,7 @@ def test_a_terminal_shows_progress_and_a_file_that_is_cut_short(tmp_path):
         (["a.wav", "--out", "out", "--log", "a.jsonl"], "leave out --log"),
         (["a.wav", "b.wav", "--together", "--out", "out"], "--together is for one recording"),
         (["a.wav", "./a.wav", "--together"], "given twice"),
+        ([".", "--together"], "takes the tracks themselves"),
         (["a.wav", "--log", "a", "--rttm", "./a"], "the same file"),
         (["a.wav", "--language", "en"], "go with --transcribe"),
         ([".", "--out", "out"], "nothing to diarize"),
