@@ -11,6 +11,7 @@ from scipy.signal import fftconvolve
 
 from online_indexer import Indexer, diarize
 from online_indexer.events import Label
+from online_indexer.frontend.routing import ChannelRouter
 from online_indexer.frontend.separation import Separator
 from online_indexer.runtime.clock import RATE
 from online_indexer.runtime.settings import ENGINES
@@ -34,6 +35,13 @@ def call():
 
 def hiss(level, shape):
     return np.random.default_rng(0).normal(0, level, shape).astype(np.float32)
+
+
+def reverberated(voice, seconds=0.4, seed=0):
+    """With no direct sound, in a room where the level falls by 60 dB in so many seconds."""
+    time = np.arange(round(seconds * RATE)) / RATE
+    tail = np.random.default_rng(seed).normal(size=len(time)) * 10 ** (-3 * time / seconds)
+    return fftconvolve(voice, tail / np.linalg.norm(tail))[: len(voice)].astype(np.float32)
 
 
 def room(bleed_db):
@@ -88,8 +96,9 @@ def test_a_side_may_hold_several_people():
         lambda voice: [hiss(0.02, voice.shape), voice],
         lambda voice: [voice, 0.1 * np.sign(np.sin(np.arange(len(voice)) * 100 * np.pi / RATE))],
         lambda voice: room(-5).T,
+        lambda voice: [reverberated(voice, seconds=1.5, seed=seed) + hiss(1e-4, voice.shape) for seed in (1, 2)],
     ],
-    ids=["copies", "inverted", "delayed", "silence", "hiss", "hum", "panned"],
+    ids=["copies", "inverted", "delayed", "silence", "hiss", "hum", "panned", "hall"],
 )
 def test_channels_that_are_not_separate_are_one_side(channels):
     assert sides_in(np.column_stack(channels(demo_samples(SECONDS)))) == {0}
@@ -150,11 +159,13 @@ def speakers_of(samples, middles, **options):
     return [([main_speaker(turns, *part) for part in middles], len(seconds_by_speaker(turns))) for turns in answers]
 
 
-def test_someone_whose_sound_moves_between_the_channels_stays_one_speaker():
+@pytest.mark.parametrize("apart_db", [12, 20])
+def test_someone_whose_sound_moves_between_the_channels_stays_one_speaker(apart_db):
     parts, middles = demo_turns(ADA, BOB)
     voice = np.concatenate(parts)
-    left = np.where(np.arange(len(voice)) // (6 * RATE) % 2, 0.25, 1)
-    samples = np.column_stack([voice * left, voice * (1.25 - left)]) + hiss(1e-4, (len(voice), 2))
+    on_right = np.arange(len(voice)) // (6 * RATE) % 2
+    gains = 10 ** (-apart_db / 20 * np.column_stack([on_right, 1 - on_right]))
+    samples = voice[:, None] * gains + hiss(1e-4, gains.shape)
     assert [(len(set(labels)), count) for labels, count in speakers_of(samples, middles)] == [(2, 2)] * 2
 
 
@@ -172,12 +183,65 @@ def test_a_person_in_the_centre_has_a_label_of_their_own_and_no_channel():
 def test_a_loudspeaker_in_the_microphone_is_neither_a_speaker_nor_heard_twice(mode, echo_db):
     (far, near), middles = demo_turns(BOB, ADA)
     system = np.pad(far, (0, len(near)))
-    tail = np.random.default_rng(0).normal(size=RATE // 4) * np.exp(-np.arange(RATE // 4) / 900)
-    echo = np.roll(fftconvolve(system, tail / np.linalg.norm(tail))[: len(system)], 400) * 10 ** (echo_db / 20)
+    echo = np.roll(reverberated(system), 400) * 10 ** (echo_db / 20)
     samples = np.column_stack([np.pad(near, (len(far), 0)) + echo + hiss(1e-4, len(system)), system])
     assert speakers_of(samples, middles, channel_mode=mode) == [(["S1", "S2"], 2)] * 2
     turns = diarize(samples, channel_mode=mode)
     assert [{turn.channel for turn in turns.between(*middle)} for middle in middles] == [{2}, {1}]
+
+
+def test_a_person_between_two_microphones_is_not_given_another_s_label_while_they_are_new():
+    parts, _ = demo_turns((0.5, 5.5), (12.6, 17.6), (0.5, 5.5))  # the third sounds just like the first
+    seats = [(1, 0.15), (0.15, 1), (0.4, 0.4)]
+    samples = np.concatenate([np.outer(part, gains) for part, gains in zip(parts, seats, strict=True)])
+    samples[:, 1] = np.roll(samples[:, 1], 30)
+    labels = [event for event in index(samples + hiss(1e-4, samples.shape)) if isinstance(event, Label)]
+    assert main_speaker(labels, 10.3, 12.3) == "S3"
+
+
+def heard_seconds(samples, mode="separate", lookahead=0):
+    """For each of two channels, the start of every tenth of a second in which it is let through with some level."""
+    router, heard = ChannelRouter(RATE, 0.5, mode, lookahead), np.zeros((2, len(samples) + RATE))
+    for hop in [*router.push(samples.astype(np.float32)), *router.drain()]:
+        for signal in hop.signals.values():
+            if signal.channel in (1, 2):
+                heard[signal.channel - 1, round(signal.start * RATE) :][: len(signal.samples)] = signal.samples
+    tenths = heard[:, : len(samples) // 1600 * 1600].reshape(2, -1, 1600)
+    return [np.flatnonzero(levels > 2e-3) / 10 for levels in tenths.std(axis=2)]
+
+
+def loudspeaker(voice, echo_db, delay):
+    sound = (voice + reverberated(voice)) * 10 ** ((echo_db - 3) / 20)
+    return np.pad(sound, (round(delay * RATE), 0))[: len(voice)]
+
+
+@pytest.mark.parametrize("start", [0.1, 0.3, 0.4])
+@pytest.mark.parametrize(("echo_db", "delay"), [(-13, 0.05), (-3, 0.02), (12, 0.05), (-10, 0.3)])
+def test_no_sliver_of_echo_gets_through_when_the_far_end_speaks_first(start, echo_db, delay):
+    far = np.pad(demo_turns((12.6, 18))[0][0], (round(start * RATE), 0))
+    microphone, computer = heard_seconds(
+        np.column_stack([loudspeaker(far, echo_db, delay) + hiss(1e-4, len(far)), far])
+    )
+    assert len(microphone) <= 1
+    assert len(computer) > 40
+
+
+@pytest.mark.parametrize(("echo_from", "echo_until", "lookahead"), [(12, 30, 0), (0, 12, 20)])
+def test_headphones_may_be_taken_off_or_put_on_during_a_call(echo_from, echo_until, lookahead):
+    far = np.concatenate(demo_turns(BOB, CY)[0])
+    echo = loudspeaker(far, -8, 0.05)
+    echo[: echo_from * RATE] = echo[echo_until * RATE :] = 0
+    echo[RATE : 3 * RATE] += demo_samples(3)[RATE:]  # an interruption, which is no echo
+    microphone, _ = heard_seconds(np.column_stack([echo + hiss(1e-4, len(far)), far]), lookahead=lookahead)
+    assert np.count_nonzero(microphone > 3.5) <= 5
+
+
+@pytest.mark.parametrize("mode", ["separate", "auto"])
+def test_two_people_who_speak_at_once_from_the_start_are_not_taken_for_an_echo(mode):
+    samples = np.column_stack(demo_turns((1, 11), (13, 23))[0]) + hiss(1e-4, (10 * RATE, 2))
+    spoken = (samples.T.reshape(2, -1, 1600).std(axis=2) > 2e-3).sum(axis=1)
+    assert [len(heard) for heard in heard_seconds(samples, mode, lookahead=20)] == pytest.approx(spoken, rel=0.05)
+    assert [len(heard) for heard in heard_seconds(samples, mode)] == pytest.approx(spoken, rel=0.15)
 
 
 def test_diarize_finds_a_channel_s_first_speech_under_another_s():

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from online_indexer.frontend.correlation import Correlations
 from online_indexer.runtime.state import StateDict, StateReader
 
 FRAME_SECONDS = 0.025
@@ -14,6 +15,7 @@ RANGE_DB, PEAK_DECAY_DB = 50.0, 0.01  # under the stream's peak, in which sounds
 NEAR_DB = 6.0  # under the loudest channel, in which a channel may be a sound's own
 CENTRE_DB, MOST_DB = 3, 35  # of lead: a smaller one says nothing, and a larger one no more
 MEMORY_SECONDS = 20.0  # of leading
+KEPT_SECONDS = 0.25  # of that memory when an echo begins: enough for the channels to stay separate
 
 # In frames:
 HISTORY = 120  # of which a channel's quietest is its floor
@@ -28,7 +30,7 @@ class Frames(NamedTuple):
 
     spectra: np.ndarray  # magnitudes
     levels: np.ndarray  # dB
-    envelopes: np.ndarray  # dB
+    envelopes: np.ndarray  # dB; held for longer in a channel that another one repeats late
     sounding: np.ndarray
 
 
@@ -41,6 +43,7 @@ class Levels:
         self.sounding = np.empty((0, channels), bool)
         self.while_leading = np.zeros((channels, channels, len(DECIBELS)), np.float32)
         self.while_loud = np.zeros_like(self.while_leading)  # also where another channel is louder
+        self.correlations = Correlations(sample_rate, channels)
         self._peak = SILENT_DB
 
     def measure(self, hop: np.ndarray) -> Frames:
@@ -52,10 +55,17 @@ class Levels:
         self.levels = np.concatenate([self.levels, levels])[-HISTORY:]
         sounding = levels > self.levels.min(axis=0) + RISE_DB
         self.sounding = np.concatenate([self.sounding, sounding])[-HISTORY:]
-        past = np.arange(len(self.levels) - len(levels), len(self.levels))[:, None] + np.arange(1 - HOLD - FALL, 1)
-        envelopes = (self.levels[past.clip(0)] - _DECAY_DB[:, None]).max(axis=1)
+        self._forget(self.correlations.measure(hop, spectra, sounding, FRAME_SECONDS))
+
+        rows = np.tile(np.arange(len(self.levels) - len(levels), len(self.levels))[:, None], hop.shape[1])
+        delays = (self.correlations.delays.max(axis=1) / FRAME_SECONDS).astype(int)
+        heard_now = (rows - delays).clip(0)  # the rows whose echoes arrive in these frames
+        envelopes, channels = self._envelopes(heard_now), np.arange(hop.shape[1])
         self._peak = max(self._peak - PEAK_DECAY_DB * len(levels), float(levels.max()))
-        self._count(sounding & (levels > self._peak - RANGE_DB) & (levels > envelopes - RISE_DB), envelopes)
+        least = np.maximum(self._peak - RANGE_DB, envelopes - RISE_DB)
+        self._count(self.sounding[heard_now, channels] & (self.levels[heard_now, channels] > least), envelopes)
+        if delays.any():
+            envelopes = np.maximum(envelopes, self._envelopes(rows))
         return Frames(spectra, levels, envelopes, sounding)
 
     def state_dict(self) -> StateDict:
@@ -65,6 +75,7 @@ class Levels:
             "peak": self._peak,
             "while_leading": self.while_leading,
             "while_loud": self.while_loud,
+            "correlations": self.correlations.state_dict(),
         }
 
     def load_state_dict(self, state: StateReader) -> None:
@@ -72,6 +83,18 @@ class Levels:
         self.sounding = state.array("sounding", bool, *self.levels.shape)
         self.while_leading = state.like("while_leading", self.while_leading)
         self.while_loud = state.like("while_loud", self.while_loud)
+        self.correlations.load_state_dict(state.part("correlations"))
+
+    def _forget(self, pairs: np.ndarray) -> None:
+        """Make room for the leads of a new echo."""
+        seconds = self.while_leading[pairs].sum(axis=1, keepdims=True)
+        self.while_leading[pairs] *= KEPT_SECONDS / np.maximum(seconds, KEPT_SECONDS)
+        self.while_loud[pairs] = 0
+
+    def _envelopes(self, rows: np.ndarray) -> np.ndarray:
+        """At (frames, channels) of rows of the levels."""
+        past = (rows[:, None] + np.arange(1 - HOLD - FALL, 1)[:, None]).clip(0)
+        return (self.levels[past, np.arange(rows.shape[1])] - _DECAY_DB[:, None]).max(axis=1)
 
     def _count(self, loud: np.ndarray, envelopes: np.ndarray) -> None:
         if not loud.any():

@@ -13,6 +13,7 @@ from online_indexer.runtime.state import StateDict, StateReader, require
 MAX_SEPARATE = 8  # channels that are found; more may be declared
 LEAST_DB, APART_DB = 5, 18  # of each of two channels' leads, and of their sum, which the gains do not change
 SLACK_DB = 1  # by which a channel's leads may each fall short of that, and it stays separate
+PANNED_DB = 10  # less isolation for a panned sound, which a hand can move, than for a person at a microphone
 LEAD_IN_SECONDS = 1.0  # before it is proved separate, in which a channel may have begun to speak
 LINGER_SECONDS = 2.0  # for which the path between the channels runs on after its last sound
 
@@ -24,6 +25,7 @@ class Measured(NamedTuple):
     samples: np.ndarray  # (samples, channels)
     mix: np.ndarray | None  # None if the channels are declared separate
     frames: Frames | None  # None if the hop is shorter than a frame
+    coupling: Coupling | None = None  # as it was known after this hop
 
 
 class Separator:
@@ -43,17 +45,20 @@ class Separator:
         self._paths = list(range(channels if declared else 1))  # those that there are
         self._recent = np.empty(0, np.float32)  # of the mix
         self._between_left = 0.0  # seconds
+        self._latest: Coupling | None = None  # of the last hop that was measured
 
     def measure(self, hop: np.ndarray, mix: np.ndarray | None) -> Measured:
         """Learn from a hop. `split` may follow at once, or after later hops, and then knows what those have shown."""
-        return Measured(hop, mix, self._levels.measure(hop) if len(hop) >= self._levels.frame else None)
+        frames = self._levels.measure(hop) if len(hop) >= self._levels.frame else None
+        self._latest = coupling(self._levels, self._declared)
+        return Measured(hop, mix, frames, self._latest)
 
     def split(self, measured: Measured, lead_in: bool = True) -> dict[int, np.ndarray]:
         """Each path's samples up to the end of the hop. With `lead_in`, a new path's may begin before the hop."""
-        (hop, mix, frames), before, coupled = measured, self._paths, coupling(self._levels, self._declared)
-        if self._declared:  # until a channel has been heard alone, nothing is known to bleed from it
-            coupled = coupled._replace(leads=np.where(coupled.proved, coupled.leads, MOST_DB))
-        elif frames:
+        (hop, mix, frames, known_then), before = measured, self._paths
+        assert self._latest and known_then
+        coupled = self._latest.with_echoes_of(known_then)
+        if frames and not self._declared:
             self._paths = self._separate_paths(coupled)
         signals = {} if mix is None else {0: mix}
         if len(self._paths) > 1:
@@ -119,8 +124,9 @@ class Separator:
                 kept.append(channel)
                 self._known += [channel] * (channel not in self._known)
         if len(kept) > 1:
-            isolations = np.where(echo, MOST_DB, (leads + leads.T) / 2)[kept][:, kept]
-            self.isolation_db = float(isolations[np.triu_indices(len(kept), 1)].min())
+            panned = self._levels.correlations.panned
+            isolations = np.where(echo, MOST_DB, (leads + leads.T) / 2 - PANNED_DB * panned)[kept][:, kept]
+            self.isolation_db = max(float(isolations[np.triu_indices(len(kept), 1)].min()), LEAST_DB)
         return sorted(self._known.index(channel) for channel in kept)
 
     def _gated(self, hop: np.ndarray, frames: Frames | None, coupled: Coupling) -> dict[int, np.ndarray]:

@@ -12,7 +12,7 @@ from online_indexer.roster.observation import NO_CHANNEL
 # Log-odds, in nats:
 CROSSING_PER_DB, WORTHLESS_DB = 3.0, 11.0  # against one person on two channels, for each dB of isolation above that
 STRAYING_DB = 12.0  # less isolation, for the share of speech that has been on another channel than its speaker's
-CROSSING_FROM_BETWEEN = 1.5  # the most, if one of the two is the place between the channels
+CROSSING_FROM_BETWEEN = 6.0  # the most, if one of the two is the place between the channels
 SHARING = 0.5  # for two clusters on one channel being one person, as most channels hold one
 NEWCOMER = 10.0  # against a stranger on a channel that has a speaker
 SEGMENT_SCALE = 4.0  # of a segment's log-likelihood ratios, which are not calibrated, against a merge's log-odds
