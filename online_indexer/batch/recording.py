@@ -1,6 +1,7 @@
 """The one reader of finished recordings: which files, and which of their channels. A log states this for later use."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, NamedTuple, Self
@@ -8,7 +9,7 @@ from typing import Any, NamedTuple, Self
 from online_indexer.audio.blocks import Track, side_by_side
 from online_indexer.audio.file import AudioFile, channel_count, longest
 from online_indexer.audio.source import BLOCK_SECONDS, Block, check_format, chosen_channels
-from online_indexer.batch.digests import source_digest
+from online_indexer.batch.digests import digests_agree, source_digest
 from online_indexer.events import Start
 from online_indexer.frontend.conditioning import Conditioner
 from online_indexer.output.origin import logged_channel, logged_files
@@ -146,17 +147,26 @@ def _in_logged_order(paths: Sequence[Path], settings: Mapping[str, Any]) -> Path
         if len(paths) not in (1, settings.get("channels")):
             raise IndexerError(f"the log was made of one recording, not of {len(paths)} files: give that one")
         return paths[0] if len(paths) == 1 else tuple(paths)
-    identities: list[tuple[Callable[[Path], str], list[str]]] = [
-        (source_digest, [digest for _, digest in logged]),
-        (lambda path: path.stem, [Path(name).stem for name in names]),
-    ]
-    if len(paths) == len(logged):
-        for identity, wanted in identities:
-            found = {identity(path): path for path in paths}
-            if sorted(found) == sorted(wanted):
-                return tuple(found[each] for each in wanted)
-        if len(set(paths)) == len(paths):
-            return tuple(paths)
-    elif len(paths) == 1 and not any(identity(paths[0]) in wanted for identity, wanted in identities):
+    digests = {path: source_digest(path) for path in paths}
+    by_content = [[path for path in digests if digests_agree(digests[path], digest)] for _, digest in logged]
+    by_name = [[path for path in digests if path.stem == Path(name).stem] for name in names]
+    if len(paths) == len(digests) == len(logged):
+        return _placed(paths, by_content, by_name)
+    if len(paths) == 1 and not any(by_content + by_name):
         return paths[0]  # the files have been mixed or joined into one
     raise IndexerError(f"the log was made of {len(logged)} files together: give all of {', '.join(names)}")
+
+
+def _placed(paths: Sequence[Path], *clues: Sequence[Sequence[Path]]) -> tuple[Path, ...]:
+    """Each clue has the files that may be on each channel. Files that no clue places fill the rest in their order."""
+    placed: dict[int, Path] = {}
+    for clue in clues:
+        free = {
+            channel: set(found) - set(placed.values()) for channel, found in enumerate(clue) if channel not in placed
+        }
+        claims = Counter(path for found in free.values() for path in found)
+        for channel, found in free.items():
+            if len(found) == 1 and claims[path := found.pop()] == 1:
+                placed[channel] = path
+    rest = (path for path in paths if path not in placed.values())
+    return tuple(placed.get(channel) or next(rest) for channel in range(len(paths)))

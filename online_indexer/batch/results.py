@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
-from online_indexer.batch.digests import checksum, source_digest
+from online_indexer.batch.digests import checksum, digests_agree, source_digest
 from online_indexer.batch.folders import recordings_under
 from online_indexer.batch.logs import start_of
 from online_indexer.events import Event
@@ -53,8 +53,9 @@ class Places(NamedTuple):
         logged: dict[str, Any] = {"engine": timeline.start.engine, "channel_mode": Settings.channel_mode}
         logged |= timeline.start.settings
         stated = logged["checksums"] if isinstance(logged.get("checksums"), dict) else {}  # older logs have none
-        same_audio = logged.get("source_digest") == source_digest(self.audio) and logged.get("latency") is None
-        if not same_audio or ("source" in stated and stated["source"] != checksum(self.audio)):
+        same_audio = digests_agree(logged.get("source_digest"), source_digest(self.audio))
+        by_diarize = logged.get("latency") is None
+        if not (same_audio and by_diarize) or ("source" in stated and stated["source"] != checksum(self.audio)):
             raise IndexerError(f"{self.log} was not made by diarize of {self.audio} as it is now: {remedy}")
         for name, value in {"engine": engine, **options}.items():
             if logged.get(name) != value:
@@ -113,7 +114,7 @@ def _earlier_name(out: Path, audio: Path, taken: Container[Path]) -> Path | None
         for name in (whole.relative_to(folder).with_suffix(""), whole.relative_to(folder)):
             if name not in taken and (start := start_of(Path(f"{out / name}.jsonl"))) and start.source == audio.name:
                 with suppress(IndexerError):  # it is reported when its turn comes
-                    if start.settings.get("source_digest") == source_digest(audio):
+                    if digests_agree(start.settings.get("source_digest"), source_digest(audio)):
                         return name
     return None
 

@@ -7,6 +7,7 @@ from importlib import import_module
 from typing import Annotated, NoReturn
 
 import typer
+from typer.core import TyperArgument, TyperOption
 
 from online_indexer.cli.notes import note
 from online_indexer.cli.streams import discard, prepare_streams
@@ -52,6 +53,7 @@ def main() -> NoReturn:
 
 def _app(word: str) -> typer.Typer:
     """Only the command that `word` names is imported, if it names one; and only now, after `main` has set NumPy up."""
+    _hide_python_types()
     app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
     app.callback()(_root)
     for name in [word] if word in COMMANDS else COMMANDS:
@@ -62,6 +64,13 @@ def _app(word: str) -> typer.Typer:
         else:
             app.command()(command)
     return app
+
+
+def _hide_python_types() -> None:
+    """Typer has no setting for this. It would show `<bool>` beside a flag, and `<list[str]>` beside an argument."""
+    setattr(TyperOption, "display_type_rich", lambda option, ctx: option.metavar)  # noqa: B010
+    setattr(TyperArgument, "display_type_rich", lambda argument, ctx: None)  # noqa: B010
+    setattr(TyperArgument, "get_usage_pieces", lambda argument, ctx: [argument.metavar])  # noqa: B010
 
 
 def _print_version(wanted: bool) -> None:

@@ -15,7 +15,7 @@ LEAST_SPEECH = 3.0  # seconds
 
 
 def train(
-    folder: Annotated[Path, Argument(help="Holds a subfolder of recordings for each speaker.")],
+    folder: Annotated[Path, Argument(metavar="FOLDER", help="Holds a subfolder of recordings for each speaker.")],
     output: Annotated[Path, Option("--output", "-o", metavar="FILE", help="The model to write.")] = Path("model.npz"),
     rooms: Annotated[Path | None, Option(metavar="FOLDER", help="Impulse responses to add to synthetic ones.")] = None,
     noise: Annotated[Path | None, Option(metavar="FOLDER", help="Noises to add to synthetic ones.")] = None,

@@ -8,7 +8,7 @@ from itertools import takewhile
 from pathlib import Path
 from typing import TypeVar
 
-from online_indexer.batch.digests import source_digest
+from online_indexer.batch.digests import digests_agree, source_digest
 from online_indexer.batch.logs import start_of
 from online_indexer.library.indexing import logged_source
 from online_indexer.output.origin import source_name
@@ -25,8 +25,8 @@ _Indexed = TypeVar("_Indexed", Entry, Transcript)
 def moved_recordings(new: Iterable[Path], entries: Sequence[Entry]) -> dict[Path, Path]:
     """The new path of each indexed recording that is missing, and is among the `new` files.
 
-    It has the same digest, and the same name or time of modification. The digest alone is not enough, because tracks
-    of one length that are silent in the middle share it. An index of format 1 has no digest, and needs both others.
+    It has the same digest, and the same name or time of modification. The digest alone is not enough, because it
+    covers only a part of most files. An index of format 1 has no digest, and needs both others.
     """
     by_size, candidates = defaultdict(list), {}
     for entry in entries:
@@ -40,7 +40,7 @@ def moved_recordings(new: Iterable[Path], entries: Sequence[Entry]) -> dict[Path
                 candidates[path] = [
                     each
                     for each in missing
-                    if each.digest == digest
+                    if digests_agree(each.digest, digest)
                     or (not each.digest and (each.path.name, each.stamp.modified) == (path.name, stamp.modified))
                 ]
     return _paired(candidates)

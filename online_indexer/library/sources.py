@@ -6,6 +6,7 @@ from pathlib import Path, PureWindowsPath
 
 import numpy as np
 
+from online_indexer.batch.digests import digests_agree, without_checksum
 from online_indexer.library.spans import joined, seconds_in, seconds_in_both
 from online_indexer.store.recordings import Archive, Entry
 from online_indexer.store.speakers import appearances_in
@@ -34,10 +35,10 @@ def link_transcripts(library: Path) -> None:
 class _Recordings:
     def __init__(self, library: Path) -> None:
         self._library = library
-        self._by_digest: dict[str | None, list[Entry]] = defaultdict(list)
+        self._by_digest: dict[str, list[Entry]] = defaultdict(list)
         self._by_stem: dict[str, list[Entry]] = defaultdict(list)
         for entry in Archive(library).listed():
-            self._by_digest[entry.digest].append(entry)
+            self._by_digest[without_checksum(entry.digest)].append(entry)
             self._by_stem[_stem(entry.path.name)].append(entry)
 
     def of_whole(self, transcript: Transcript) -> Path | None:
@@ -60,19 +61,16 @@ class _Recordings:
         """A file that is there comes before a missing one, and then one with the right digest, name and folder."""
         if linked and linked.exists():
             return linked
-        # Tracks of one length that are silent in the middle have the same digest.
-        found = [
-            entry
-            for entry in (self._by_digest[digest] if digest else [])
-            if _stem(entry.path.name) in stems or self._has_the_speech(entry, log, channel)
-        ]
+        alike = [entry for entry in self._by_digest[without_checksum(digest)] if digests_agree(entry.digest, digest)]
+        # In older logs, tracks of one length that are silent in the middle have the same digest.
+        found = [each for each in alike if _stem(each.path.name) in stems or self._has_the_speech(each, log, channel)]
         if not any(entry.path.exists() for entry in found):
             namesakes = (entry for stem in stems for entry in self._by_stem[stem])
             found += [entry for entry in namesakes if self._fits(entry, log, channel, digest)]
 
         def rank(entry: Entry) -> tuple[bool, bool, bool, bool, int]:
             path, shared_folders = entry.path, len({*entry.path.parents} & {*log.path.parents})
-            return path.exists(), path == linked, entry.digest == digest, _stem(path.name) in stems, shared_folders
+            return path.exists(), path == linked, entry in alike, _stem(path.name) in stems, shared_folders
 
         return max(found, key=rank).path if found else linked
 

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from online_indexer.events import INTERRUPTED, LOG_FORMAT
 from online_indexer.output import alignment, attribution, edits, names, transcript, turns, unrecognised, wording
+from online_indexer.store.terms import PLAIN_LETTERS
 
 HERE = Path(__file__).parent
 SHARED_FOLDER = HERE.parent / "web"
@@ -51,6 +52,7 @@ def rules_module() -> str:
         "alignedFormat": wording.ALIGNED_FORMAT,
         "notRecognised": unrecognised.NOT_RECOGNISED,
         "leastOmission": unrecognised.LEAST_SECONDS,
+        "plainLetters": PLAIN_LETTERS,
         "maxName": edits.MAX_NAME,
         "maxText": edits.MAX_TEXT,
     }

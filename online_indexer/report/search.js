@@ -2,7 +2,7 @@
 
 const MARKED_HITS = 500; // around the current one
 // Punctuation, invisible characters, and the marks that Latin, Greek, Cyrillic, Hebrew and Arabic can do without.
-const IGNORED = /[\p{P}\p{Cf}\u0300-\u036f\u0591-\u05c7\u0610-\u061a\u0640\u064b-\u065f\u0670\u06d6-\u06ed]/gu;
+const IGNORED = /[\p{P}\p{Cf}\p{VS}ʼ\u0300-\u036f\u0591-\u05c7\u0610-\u061a\u0640\u064b-\u065f\u0670\u06d6-\u06ed]/gu;
 const DASH = "\u0001"; // stands for any hyphen or dash
 
 const [searchField, replacementField, matchCase] = ["search", "replacement", "match-case"].map(byId);
@@ -17,7 +17,8 @@ function plain(text) {
     .normalize("NFKD")
     .replace(/\p{Pd}/gu, DASH)
     .replace(IGNORED, "");
-  return bare.toLowerCase().replaceAll("ς", "σ").replaceAll("ٱ", "ا");
+  const caseless = bare.toLowerCase().replaceAll("ß", "ss").replaceAll("ς", "σ").replaceAll("ٱ", "ا");
+  return caseless.replace(/[^ -~]/gu, (letter) => rules.plainLetters[letter] ?? letter);
 }
 
 function plainWord({ text }) {

@@ -8,6 +8,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from online_indexer.runtime.errors import IndexerError
+
 RATE = 8000
 SILENCE = b"\xff"
 
@@ -20,10 +22,13 @@ MARGIN = 800  # that is left for a track which has stopped, in case it starts ag
 MOST_LAG = 4 * RATE  # that is left for it besides, if it was behind when it stopped
 MAX_SKEW = 60 * RATE  # by which one track may be behind the other
 LAST_JUMP = 60 * RATE  # that the very last packets of a track may make, with none to confirm it
+LONGEST_CALL = 48 * 3600 * RATE  # twice what Twilio allows
 
 PATIENCE_SECONDS = 2.0  # without a packet, after which a track has stopped
 FIRST_PATIENCE_SECONDS = 4.0  # the same before its first packet
 CONFIRMING_PACKETS = 5  # that must agree on a jump ahead, before it is believed
+CONFIRMING_SUDDEN = 250  # the same if the jump is ahead of the clock, by more than CLOCK_SLACK_SECONDS
+CLOCK_SLACK_SECONDS = 1.0
 
 
 class Packet(NamedTuple):
@@ -75,6 +80,7 @@ class Call:
         self._end = 0  # of the track that is furthest on
         self._position = 0  # up to which audio has been handed on
         self._late: list[Late] = []
+        self._began_at = now  # the earliest time on the clock at which the believed packets put the start of the call
 
     def add(self, name: str, packet: Packet, now: float) -> None:
         track = self._tracks[name]
@@ -86,10 +92,11 @@ class Call:
             self._place_before(track, misstamped, packet.position)
         if track.doubtful or packet.position - track.end >= SHORTEST_GAP:
             track.doubtful.append(packet)
-            while len(track.doubtful) >= CONFIRMING_PACKETS or _follows(track):
+            while _follows(track) or self._is_confirmed(track.doubtful, now):
                 self._place(track, track.doubtful.pop(0))
         else:
             self._place(track, packet)
+        self._began_at = min(self._began_at, now - self._end / RATE)
         if not track.doubtful:
             track.lag = min(self._end - track.end, MOST_LAG)
         if track.late and track.end > self._position:
@@ -117,6 +124,17 @@ class Call:
             if track.late:
                 self._report_late(name)
         return self._until(self._end)
+
+    def _is_confirmed(self, doubtful: list[Packet], now: float) -> bool:
+        """A true hole takes as long as it lasts. Past a jump that took no time, the timestamps may yet come back."""
+        if len(doubtful) < CONFIRMING_PACKETS:
+            return False
+        sudden = doubtful[0].position / RATE > now - self._began_at + CLOCK_SLACK_SECONDS
+        if sudden and len(doubtful) < CONFIRMING_SUDDEN:
+            return False
+        if doubtful[0].position > LONGEST_CALL:
+            raise IndexerError('"timestamp" must be the milliseconds since the stream began, up to 48 hours')
+        return True
 
     def _place(self, track: _Track, packet: Packet) -> None:
         """Audio for a time that its track has passed is dropped, as it is a repeat."""

@@ -29,7 +29,6 @@ from online_indexer.server.switchboard import ID, Feed
 
 START_SECONDS = 5.0  # for the start message, which may hold the token
 MAX_STRANGERS = 100  # sockets of one worker that wait for it with no credentials
-MAX_TIMESTAMP = 48 * 3600 * 1000  # ms; twice Twilio's longest call
 TRACKS = ("inbound", "outbound")
 FORMAT = {"encoding": "audio/x-mulaw", "sampleRate": RATE, "channels": 1}
 LOST = "no audio came from Twilio"
@@ -152,7 +151,8 @@ class _Caller(Pump):
                     await self.add_gap(part.samples / RATE, LOST)
                 case Late():
                     reason = f"the audio of the {part.track} track came too late"
-                    self.deliver([Gap(round(part.start / RATE, 3), round(part.end / RATE, 3), reason)])
+                    channel = self._tracks.index(part.track) + 1 if len(self._tracks) > 1 else None
+                    self.deliver([Gap(round(part.start / RATE, 3), round(part.end / RATE, 3), reason, channel)])
 
     def _line(self, event: Event) -> str:
         """With its `track`. That is null for a word which lies far from the turns of both."""
@@ -174,8 +174,8 @@ def _media(message: dict[str, Any], tracks: list[str]) -> tuple[str, Packet]:
     if (track := media.get("track")) not in tracks:
         raise IndexerError(f'"media" must be of the track {" or ".join(tracks)}')
     stamp = str(media.get("timestamp"))
-    if not (stamp.isdecimal() and len(stamp) < 10 and int(stamp) <= MAX_TIMESTAMP):
-        raise IndexerError('"timestamp" must be the milliseconds since the stream began, up to 48 hours')
+    if not (stamp.isdecimal() and len(stamp) <= 20):
+        raise IndexerError('"timestamp" must be the milliseconds since the stream began')
     try:
         return track, Packet(int(stamp) * RATE // 1000, a2b_base64(media["payload"], strict_mode=True))
     except (KeyError, TypeError, ValueError):

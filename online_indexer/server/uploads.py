@@ -137,8 +137,9 @@ async def _start_job(arguments: list[str], file: IO[bytes]) -> asyncio.subproces
     command = [sys.executable, "-P", "-m", f"{__package__}.jobs", *arguments]
     priority = getattr(subprocess, "BELOW_NORMAL_PRIORITY_CLASS", None)  # on Windows
     flags: dict[str, Any] = {"creationflags": priority} if priority else {}
+    descriptor = file.fileno()  # only now is a small form written to the disk, which may be full
     try:
-        process = await asyncio.create_subprocess_exec(*command, stdin=file.fileno(), stdout=subprocess.PIPE, **flags)
+        process = await asyncio.create_subprocess_exec(*command, stdin=descriptor, stdout=subprocess.PIPE, **flags)
     except OSError as error:
         raise Refusal(503, f"the server cannot start the work ({error.strerror}); try again later") from None
     if not priority:

@@ -29,9 +29,9 @@ _LIKE_A_HYPHEN = re.compile(
 _HYPHENATED = re.compile("(?<![^ -])[^ -]+(?:-+[^ -]+)+")
 _JOINED = "\u2010"  # begins a joined term, so that looking one up never reads the long list of a common word
 _MOST_JOINED = 8  # parts of a hyphenated word in one joined term
-_PLAIN = str.maketrans(  # letters that Unicode does not take apart, and other hyphens and apostrophes
-    {"ø": "o", "ł": "l", "đ": "d", "ħ": "h", "ı": "i", "æ": "ae", "œ": "oe", "\u2010": "-", "\u05be": "-", "ʼ": " "}
-)
+# Letters that Unicode does not take apart. The report's search uses them too.
+PLAIN_LETTERS = {"ø": "o", "ł": "l", "đ": "d", "ħ": "h", "ı": "i", "æ": "ae", "œ": "oe"}
+_PLAIN = str.maketrans(PLAIN_LETTERS | {"\u2010": "-", "\u05be": "-", "ʼ": " "})  # and other hyphens and apostrophes
 
 
 class _Folding(dict[int, str]):

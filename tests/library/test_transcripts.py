@@ -232,7 +232,7 @@ def test_a_log_of_several_files_is_linked_to_each(tmp_path):
 
 
 def test_a_log_is_not_linked_to_another_track_with_the_same_digest(indexed, library, tmp_path):
-    """Tracks of one length that are silent in the middle share their digest."""
+    """In older logs, tracks of one length that are silent in the middle share their digest."""
     start = replace(indexed[1][0], source="guest.wav")
     library.index(write_log(tmp_path / "guest.jsonl", [start, turn(1, 0, 0.5, "S1"), End(SECONDS, 0.5, 1, 1)]))
     assert [each.recordings for each in library.transcripts()] == [[]]

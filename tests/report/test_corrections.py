@@ -161,7 +161,7 @@ def test_words_can_be_typed_into_a_log_that_has_none(show, tmp_path):
 
 def test_a_search_ignores_hyphens_and_marks_and_its_hits_come_into_the_window(show):
     *events, end = long_meeting(300, speakers=14, mean_turn=4)
-    late = said(end.duration, end.duration + 3, "A five-year-old e-mail مُحَمَّد שָׁלוֹם กิน ΟΔΟΣ")
+    late = said(end.duration, end.duration + 3, "A five-year-old e-mail مُحَمَّد שָׁלוֹם กิน ΟΔΟΣ Łódź Søren Straße")
     page = show([*wordy([*events, end]), *late])
     page.set_viewport_size({"width": 1000, "height": 500})
     for phrase, found in {
@@ -170,6 +170,9 @@ def test_a_search_ignores_hyphens_and_marks_and_its_hits_come_into_the_window(sh
         "محمد": "مُحَمَّد",
         "שלום": "שָׁלוֹם",
         "οδοσ": "ΟΔΟΣ",
+        "lodz": "Łódź",
+        "soren": "Søren",
+        "STRASSE": "Straße",
     }.items():
         page.evaluate("scrollTo(0, 0)")
         press(page, "/")

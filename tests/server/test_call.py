@@ -2,6 +2,7 @@
 
 import pytest
 
+from online_indexer import IndexerError
 from online_indexer.server.call import RATE, SILENCE, Call, Hole, Late, Packet
 
 TRACKS = ("inbound", "outbound")
@@ -47,12 +48,15 @@ def test_a_track_that_is_behind_is_waited_for(delay):
     assert progress[8] == pytest.approx(8 - delay, abs=0.07)
 
 
-@pytest.mark.parametrize(("first", "count"), [(0, 1), (200, 1), (200, 4), (499, 1)])
-def test_packets_stamped_far_ahead_go_where_they_came(first, count):
+@pytest.mark.parametrize(
+    ("first", "count", "seconds"),
+    [(0, 1, 3600), (200, 1, 3600), (200, 1, 10**7), (200, 4, 3600), (200, 6, 20), (200, 200, 3600), (499, 1, 3600)],
+)
+def test_packets_stamped_far_ahead_go_where_they_came(first, count, seconds):
     inbound = sent("inbound", 0, 500)
     for place in range(first, first + count):
         now, track, packet = inbound[place]
-        inbound[place] = now, track, packet._replace(position=packet.position + 3600 * RATE)
+        inbound[place] = now, track, packet._replace(position=packet.position + seconds * RATE)
     assert lined_up(inbound + sent("outbound", 0, 500))[:2] == (WHOLE, [])
 
 
@@ -73,3 +77,18 @@ def test_audio_that_comes_too_late_is_reported_once():
     audio, (late,), _ = lined_up(sent("inbound", 0, 500) + sent("outbound", 0, 500, delay=5))
     assert late == Late("outbound", 0, pytest.approx(4.9 * RATE, abs=0.1 * RATE))
     assert audio == (WHOLE[0], SILENCE * late.end + WHOLE[1][late.end :])
+
+
+def test_timestamps_that_jump_and_stay_there_are_believed_up_to_48_hours():
+    def jumping(packets):
+        return [
+            each
+            for track in TRACKS
+            for each in sent(track, 0, 100) + sent(track, packets, packets + 300, 2 - packets / 50)
+        ]
+
+    audio, others, _ = lined_up(jumping(3100))
+    assert others == [Hole(60 * RATE)]
+    assert [each[62 * RATE :] for each in audio] == [sound(track, 3100, 3400) for track in TRACKS]
+    with pytest.raises(IndexerError, match="48 hours"):
+        lined_up(jumping(49 * 3600 * 50))

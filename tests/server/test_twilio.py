@@ -49,7 +49,7 @@ def test_a_call_is_one_stream_of_two_channels_even_if_a_track_is_late_or_misstam
     sides[: 7 * 8000, 0], sides[6 * 8000 :, 1] = samples[: 7 * 8000], samples[12 * 8000 : 18 * 8000]
     inbound, outbound = packets("inbound", sides[:, 0]), packets("outbound", sides[:, 1])
     arrivals = [*enumerate(inbound), *enumerate(outbound, start=60)]  # 1.2 s behind
-    inbound[100]["timestamp"] = "3600000"
+    inbound[100]["timestamp"] = "4294967295"
     media = [each for _, each in sorted(arrivals, key=lambda arrival: arrival[0])]
     start, *events = called(server, "late", media, ("outbound", "inbound"))
 
@@ -161,7 +161,7 @@ def test_a_latecomer_gets_the_call_from_its_start_as_server_sent_events(server, 
     [
         ({"track": "outbound"}, "track inbound"),
         ({"timestamp": "-5"}, "timestamp"),
-        ({"timestamp": "999999999"}, "timestamp"),
+        ({"timestamp": "9" * 21}, "timestamp"),
         ({"payload": "*"}, "base64"),
     ],
 )

@@ -56,8 +56,8 @@ def test_a_damaged_upload_is_said_to_be(server, shared, tmp_path):
 def test_an_upload_that_cannot_be_stored_gets_an_error():
     require(hasattr(resource, "prlimit"), "needs Linux")
     with serving() as server:
-        resource.prlimit(server.process.pid, resource.RLIMIT_FSIZE, (1_000_000, 1_000_000))
-        for body in ([bytes(1_100_000)], form("talk.wav", bytes(1_100_000))):
+        resource.prlimit(server.process.pid, resource.RLIMIT_FSIZE, (100_000, 100_000))
+        for body in ([bytes(1_100_000)], form("talk.wav", bytes(1_100_000)), form("small.wav", bytes(200_000))):
             answer = server.request("/v1/diarize", *body)
             assert (answer.status, "cannot store the upload" in json.loads(answer.text)["message"]) == (507, True)
 
