@@ -9,6 +9,7 @@ from online_indexer.classic.tracker import ClassicTracker
 from online_indexer.engine import Engine, as_engine
 from online_indexer.events import Event, Gap, Status
 from online_indexer.frontend.conditioning import Samples
+from online_indexer.output.names import one_line
 from online_indexer.pipeline import snapshot
 from online_indexer.pipeline.pipeline import Pipeline
 from online_indexer.roster.tracker import SpeakerTracker
@@ -74,7 +75,7 @@ class Indexer:
     def name(self, speaker: str, name: str) -> list[Event]:
         """Give a speaker a name, in their earlier turns too. Two who are given one name merge. Nothing is stored."""
         self._refuse_if_finished()
-        return self._tracker.name(speaker, name)
+        return self._tracker.name(speaker, one_line(name))
 
     def merge(self, speaker: str, into: str) -> list[Event]:
         """Say that two speakers are one person. They are not parted again."""

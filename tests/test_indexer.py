@@ -157,7 +157,7 @@ def test_the_change_score_is_highest_where_the_voice_changes_and_none_in_silence
 def test_an_empty_name_and_a_name_after_the_end_are_refused():
     indexer = Indexer()
     events = indexer.push(demo_samples(8))
-    for empty in ("", " \t\n"):
+    for empty in ("", " \t\n", "\u202e"):
         with pytest.raises(IndexerError, match="cannot be empty"):
             indexer.name("S1", empty)
     assert {(turn.speaker, turn.name) for turn in final_turns(events + indexer.finish())} == {("S1", None)}
@@ -168,7 +168,7 @@ def test_an_empty_name_and_a_name_after_the_end_are_refused():
 def test_a_name_reaches_earlier_and_later_turns():
     indexer = Indexer()
     events = indexer.push(demo_samples(24))
-    named = indexer.name("S1", "Zoë")
+    named = indexer.name("S1", "Z\u202eoë")
     assert named[0] == Speaker("S1", "named", "Zoë")
     assert (named[1].id, named[1].name) == (1, "Zoë")
     turns = final_turns(events + named + indexer.push(demo_samples()[24 * RATE :]) + indexer.finish())

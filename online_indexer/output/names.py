@@ -19,7 +19,11 @@ _BIDI_CONTROLS = re.compile(r"[\u061c\u200e\u200f\u202a-\u202e\u2066-\u2069]")
 
 
 def one_line(text: str) -> str:
-    return _BREAKS.sub(" ", _BIDI_CONTROLS.sub("", text)).strip()
+    return _BREAKS.sub(" ", without_bidi_controls(text)).strip()
+
+
+def without_bidi_controls(text: str) -> str:
+    return _BIDI_CONTROLS.sub("", text)
 
 
 def distinct_names(timeline: "Timeline", spell: Callable[[str], str] = one_line) -> dict[str, str]:

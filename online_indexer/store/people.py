@@ -10,6 +10,7 @@ import numpy as np
 
 from online_indexer.embedding.voice_model import VoiceModel
 from online_indexer.embedding.voiceprints import EMBEDDING_SIZE, Statistics, together, voiceprint
+from online_indexer.output.names import without_bidi_controls
 from online_indexer.pipeline.clips import Speech, clip_statistics
 from online_indexer.runtime.errors import IndexerError
 from online_indexer.store.database import transaction
@@ -36,7 +37,7 @@ class Enrolment(NamedTuple):
 
 
 def clean_name(name: str) -> str:
-    name = unicodedata.normalize("NFC", " ".join(name.split()))
+    name = unicodedata.normalize("NFC", " ".join(without_bidi_controls(name).split()))
     if not 0 < len(name) <= LONGEST_NAME or any(unicodedata.category(letter) in ("Cc", "Cs") for letter in name):
         raise IndexerError(f"{name[:80]!r} cannot be a name: use 1 to {LONGEST_NAME} printable characters")
     return name
@@ -140,14 +141,17 @@ class People:
         return len(stale)
 
     def _known(self, database: sqlite3.Connection, name: str) -> int:
-        if (person := _find(database, clean_name(name))) is None:
+        if (person := _find(database, name)) is None:
             raise IndexerError(f"{name} is not enrolled in {self.path}: `online-indexer voices` lists who is")
         return person
 
 
 def _find(database: sqlite3.Connection, name: str) -> int | None:
     people = database.execute("SELECT id, name FROM people").fetchall()
-    return next((person for person, known in people if known.casefold() == name.casefold()), None)
+    exact = [person for person, known in people if known.casefold() == name.casefold()]
+    wanted = clean_name(name).casefold()  # an older library may hold names with characters that are now left out
+    alike = [person for person, known in people if without_bidi_controls(known).strip().casefold() == wanted]
+    return next(iter(exact + alike), None)
 
 
 def _key(model: VoiceModel) -> str:

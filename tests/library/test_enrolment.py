@@ -148,6 +148,18 @@ def test_awkward_names_stay_text(shared, library, voices):
             clean_name(name)
 
 
+def test_a_name_loses_direction_controls_and_an_older_one_with_them_is_still_found(shared, library):
+    assert clean_name("A\u202eda") == "Ada"
+    enrol(shared, library, Ada=ADA, Bo=BO)
+    with closing(sqlite3.connect(library)) as database, database:
+        database.execute("UPDATE people SET name = ? WHERE name = 'Bo'", ["A\u202eda"])
+    people = People(library)
+    hers, his = people.enrolments("Ada"), people.enrolments("A\u202eda")
+    assert hers != his
+    people.forget("Ada")
+    assert people.enrolments("Ada") == his
+
+
 def test_renaming_never_mixes_two_people(shared, tmp_path):
     library = enrol(shared, tmp_path / "other.sqlite", Ada=ADA, Bo=BO)
     assert "enrolled already" in refusal("voices", "rename", "Ada", "bo", "--library", library)

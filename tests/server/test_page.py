@@ -2,6 +2,7 @@ import json
 import re
 import signal
 from contextlib import contextmanager
+from dataclasses import replace
 
 import pytest
 import soundfile
@@ -127,6 +128,25 @@ def test_sound_that_no_server_takes_is_not_lost_in_silence(sound, tmp_path):
         saved, _ = soundfile.read(downloaded(page, "unprocessed sound", tmp_path), dtype="int16")
         assert saved.tobytes() == unprocessed
         assert not asks_before_leaving(page)
+
+
+def test_a_stream_that_begins_again_on_another_engine_says_so_in_its_log(server, sound, tmp_path):
+    with live_page(server, sound) as page:
+        starts = [START, replace(START, engine="hybrid", started_at="2031-01-01T00:00:00+00:00")]
+
+        def connect(socket):
+            socket.send(to_line(starts.pop(0)))
+            if starts:
+                socket.close(code=1012)
+            socket.on_message(lambda frame: frame == '{"type":"finish"}' and socket.close(code=1000))
+
+        page.route_web_socket("**/v1/listen*", connect)
+        page.reload()
+        page.get_by_role("button", name="Use the microphone").click()
+        page.get_by_role("button", name="Stop").click()
+        page.get_by_role("status").filter(has_text=re.compile(r"^Stopped\.$")).wait_for()
+        start = events_in(downloaded(page, "log", tmp_path))[0]
+        assert (start["engine"], start["started_at"]) == ("hybrid", START.started_at)
 
 
 def test_the_microphone_and_the_tab_are_two_channels_and_one_outlives_the_other(server, tmp_path, sound):

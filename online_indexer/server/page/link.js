@@ -102,7 +102,8 @@ export class Link {
   }
 
   #begin(start) {
-    this.meeting.start ??= start;
+    // Without a snapshot the stream begins again, perhaps on a server with another engine.
+    if (!this.#snapshot.data) this.meeting.start = { ...start, started_at: (this.meeting.start ?? start).started_at };
     [this.#open, this.#told] = [true, new Set()];
     if (this.#snapshot.data) this.#say({ type: "resume", data: this.#snapshot.data });
     this.#sendNames();
