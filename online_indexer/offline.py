@@ -8,7 +8,7 @@ import numpy as np
 
 from online_indexer.audio.file import AudioFile
 from online_indexer.engine import Engine, as_engine
-from online_indexer.events import Event
+from online_indexer.events import End, Event
 from online_indexer.output.timeline import Timeline
 from online_indexer.pipeline.pipeline import Pipeline
 from online_indexer.roster.offline_tracker import OfflineTracker
@@ -42,6 +42,7 @@ def diarize(
         with AudioFile(audio, centre_only=channel_mode != "mix") as file:
             check_length(None if file.duration_is_guess else file.duration)
             events, embeddings = diarize_blocks(file.blocks(1), file.sample_rate, loaded, settings, library)
+            events = [replace(event, cut_short=file.fault) if isinstance(event, End) else event for event in events]
     timeline = Timeline(events)
     timeline.embeddings.update(embeddings)
     return timeline

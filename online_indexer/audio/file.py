@@ -18,6 +18,9 @@ from online_indexer.audio.source import BLOCK_SECONDS, Block, check_format, chos
 from online_indexer.audio.streams import Choice, channel_numbers, choose_channels
 from online_indexer.runtime.errors import IndexerError
 
+TRUNCATED = "the audio stops before the end that its file states"
+DAMAGED = "parts of the audio are damaged, and any speech there is missed"
+
 _PLAIN_SUFFIXES = {
     *(".wav", ".wave", ".bwf", ".rf64", ".w64", ".flac", ".aif", ".aiff", ".aifc", ".au", ".snd", ".caf", ".sph"),
     *(".mp3", ".mp2", ".mpga", ".ogg", ".oga", ".opus"),
@@ -100,6 +103,12 @@ class AudioFile:
     def damaged(self) -> bool:
         """Whether parts before the end could not be decoded. Known once `blocks` is exhausted."""
         return any(decoder.damaged for decoder in self._columns)
+
+    @property
+    def fault(self) -> str | None:
+        """The cause for `End.cut_short`; None if the audio was whole. Known once `blocks` is exhausted."""
+        causes = [cause for found, cause in ((self.truncated, TRUNCATED), (self.damaged, DAMAGED)) if found]
+        return "; ".join(causes) or None
 
     def blocks(self, seconds: float = BLOCK_SECONDS) -> Iterator[Block]:
         """Yield the audio once, as (frames, channels). Only the last block may be shorter than `seconds`."""

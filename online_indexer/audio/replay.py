@@ -3,7 +3,7 @@
 import time
 from collections.abc import Generator, Iterator
 
-from online_indexer.audio.file import AudioFile
+from online_indexer.audio.file import TRUNCATED, AudioFile
 from online_indexer.audio.pipe import AudioPipe
 from online_indexer.audio.player import Player
 from online_indexer.audio.source import BLOCK_SECONDS, PAUSED, Block, Kind, Loss
@@ -27,6 +27,13 @@ class Replay:
         self.backlog = 0.0
         self.trouble: str | None = None
         self._due = 0.0
+
+    @property
+    def fault(self) -> str | None:
+        """Why some of the audio could not be read."""
+        if isinstance(self._audio, AudioFile):
+            return self._audio.fault
+        return TRUNCATED if self._audio.truncated else None
 
     def stream(self) -> Generator[Block | Loss | None]:
         frames = 0

@@ -27,8 +27,6 @@ if TYPE_CHECKING:
     from online_indexer.words.recogniser import Recogniser
 
 DIARIZING_SHARE = 0.1  # of the progress bar, if the words are recognised too
-TRUNCATED = "the audio stops before the end that its file states"
-DAMAGED = "parts of the audio are damaged, and any speech there is missed"
 
 Progress = Callable[[float], object]  # is told the share of the work that is done
 
@@ -67,7 +65,7 @@ def diarize_recording(
             "words": recogniser is not None,
         }
         start = start_event(began, " + ".join(path.name for path in recording.paths), settings, **facts)
-        events = [start, *said, replace(end, cut_short=fault_of(audio))]
+        events = [start, *said, replace(end, cut_short=audio.fault)]
     if recogniser:
         heard = recording._replace(heard=audio.heard)
         words = transcribe_recording(
@@ -89,15 +87,7 @@ def transcribe_recording(
         words = transcribe_blocks(blocks, audio.sample_rate, timeline, turns, recogniser)
         if recording.channel and any(turn.channel for turn in timeline.turns):
             words = [replace(word, channel=recording.logged_channel) for word in words]
-        return Transcribed([Transcript(Path(recogniser.options.model).name), *words], fault_of(audio))
-
-
-def fault_of(audio: Audio) -> str | None:
-    """The cause for `End.cut_short`, once the audio has been read; None if it was whole."""
-    if isinstance(audio, AudioFiles):
-        return "; ".join(f"in {file.path.name}, {fault}" for file in audio.files if (fault := fault_of(file))) or None
-    faults = [cause for found, cause in ((audio.truncated, TRUNCATED), (audio.damaged, DAMAGED)) if found]
-    return "; ".join(faults) or None
+        return Transcribed([Transcript(Path(recogniser.options.model).name), *words], audio.fault)
 
 
 def _turns_heard(timeline: Timeline, channels: int, chosen: int | None) -> list[Turn]:

@@ -47,12 +47,8 @@ class AudioFiles:
         self._resources.close()
 
     @property
-    def truncated(self) -> bool:
-        return any(file.truncated for file in self.files)
-
-    @property
-    def damaged(self) -> bool:
-        return any(file.damaged for file in self.files)
+    def fault(self) -> str | None:
+        return "; ".join(f"in {file.path.name}, {file.fault}" for file in self.files if file.fault) or None
 
     def blocks(self, seconds: float = BLOCK_SECONDS) -> Iterator[Block]:
         return side_by_side([Track(_mono(file), file.sample_rate, 1) for file in self.files], self.sample_rate, seconds)

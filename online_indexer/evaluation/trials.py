@@ -8,7 +8,6 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 from online_indexer.audio.file import AudioFile
-from online_indexer.batch.diarizing import fault_of
 from online_indexer.engine import Engine
 from online_indexer.evaluation.corpus import Recording
 from online_indexer.evaluation.regression import Examples
@@ -57,7 +56,7 @@ class CachedRecording:
             for block in audio.blocks():
                 pipeline.push(block)
         pipeline.flush()
-        self.fault = fault_of(audio)  # why some of the audio could not be read
+        self.fault = audio.fault  # why some of the audio could not be read
         self._observations, self._seconds = pipeline.tracker.observations, pipeline.router.time
         end = to_frames(self._seconds)
         self._scored = np.full(max([end, *(to_frames(span.end) for span in recording.reference)]), not recording.uem)

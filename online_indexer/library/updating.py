@@ -8,7 +8,7 @@ from typing import NamedTuple, TypeVar
 
 from joblib import Parallel, delayed
 
-from online_indexer.batch.diarizing import DAMAGED, TRUNCATED
+from online_indexer.audio.file import DAMAGED, TRUNCATED
 from online_indexer.batch.folders import recordings_under
 from online_indexer.batch.logs import is_log, logs_under
 from online_indexer.batch.recording import AudioInput

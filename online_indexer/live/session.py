@@ -7,6 +7,7 @@ from contextlib import closing
 from datetime import datetime, timedelta
 from typing import Protocol
 
+from online_indexer.audio.replay import Replay
 from online_indexer.audio.source import BLOCK_SECONDS, PAUSED, Block, Dropout, Loss, Source
 from online_indexer.events import INTERRUPTED, Event, Gap, Status
 from online_indexer.live.checkpoint import Checkpoint
@@ -274,4 +275,6 @@ class Session:
         if self._outputs.failure:
             return "an output could not be written"
         unread = self.source.kind == "file" and self._time < (self.source.duration or math.inf) - BLOCK_SECONDS
-        return "it was stopped before the end of the recording" if self.source.stopped and unread else None
+        if self.source.stopped and unread:
+            return "it was stopped before the end of the recording"
+        return self.source.fault if isinstance(self.source, Replay) else None

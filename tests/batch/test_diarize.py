@@ -14,8 +14,8 @@ import pytest
 import soundfile
 
 from online_indexer import IndexerError, Library, diarize, read_log
-from online_indexer.audio.file import AudioFile
-from online_indexer.batch.diarizing import TRUNCATED, diarize_recording
+from online_indexer.audio.file import TRUNCATED, AudioFile
+from online_indexer.batch.diarizing import diarize_recording
 from online_indexer.batch.recording import AudioInput
 from online_indexer.batch.results import Places, places_in
 from online_indexer.output import exports
@@ -196,7 +196,7 @@ def test_truncated_audio_is_reported_in_the_log_and_by_transcribe(tmp_path):
     talk, log = save(tmp_path / "talk.wav", 0, 12), tmp_path / "talk.jsonl"
     talk.write_bytes(talk.read_bytes()[: talk.stat().st_size // 4])
     assert TRUNCATED in command("diarize", talk, "--log", log).stderr
-    assert events_in(log, "end")[0]["cut_short"] == TRUNCATED
+    assert events_in(log, "end")[0]["cut_short"] == diarize(talk).end.cut_short == TRUNCATED
     assert f"Not all of the recording could be read: {TRUNCATED}." in caveats(read_log(log))
     assert TRUNCATED in command("transcribe", log, talk, "--asr-model", whisper_folder(), "--language", "en").stderr
 

@@ -92,6 +92,7 @@ def test_a_truncated_file_is_indexed_and_reported(talk):
     done = command("replay", talk, "--speed", "max", "--log", "log", "--rttm", "rttm")
     assert done.returncode == 0
     assert done.stderr == "online-indexer: talk.wav is truncated or damaged: read the first 6.0 s\n"
+    assert events_in(Path("log"))[-1]["cut_short"] == "the audio stops before the end that its file states"
     assert_complete()
 
 

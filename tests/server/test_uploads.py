@@ -8,7 +8,7 @@ from contextlib import suppress
 import psutil
 
 from online_indexer import diarize
-from online_indexer.batch.diarizing import DAMAGED, TRUNCATED
+from online_indexer.audio.file import DAMAGED, TRUNCATED
 from online_indexer.output import exports
 from tests.conftest import require
 from tests.server.serving import serving, streamed
