@@ -7,13 +7,12 @@ from pathlib import Path, PureWindowsPath
 import numpy as np
 
 from online_indexer.batch.digests import digests_agree, without_checksum
+from online_indexer.batch.matching import SAME_LENGTH_SECONDS, SHORTFALL_SECONDS
 from online_indexer.library.spans import joined, seconds_in, seconds_in_both
 from online_indexer.store.recordings import Archive, Entry
 from online_indexer.store.speakers import appearances_in
 from online_indexer.store.transcripts import Track, Transcript, Transcripts
 
-SAME_LENGTH_SECONDS = 1.0  # codecs pad by less than this
-SHORTFALL_SECONDS = 5.0  # a killed run's recording may lack its last buffers
 LEAST_PAUSE_SECONDS = 0.5  # in all, for a recording's pauses to be evidence
 # How much speech a log may have in a recording's pauses, as a share of what an unrelated log would have:
 IN_PAUSES_IF_LIKELY, IN_PAUSES_OTHERWISE = 0.8, 0.5

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from online_indexer.audio.file import AudioFile
+from online_indexer.batch.matching import checked_recording
 from online_indexer.batch.recording import AudioInput
 from online_indexer.events import Turn
 from online_indexer.frontend.routing import mixed
@@ -76,8 +77,6 @@ def logged_speech(
 
     It is taken from the speaker's own channel if they have one, and otherwise from all that the log heard.
     """
-    from online_indexer.batch.matching import checked_recording  # scipy.signal is slow to import
-
     timeline = read_log(log)
     label = resolve_speaker(timeline, speaker)
     own = main_channels(timeline.turns).get(label)
