@@ -189,7 +189,7 @@ def main(field: str, *parts: str) -> None:
     header = ["Seconds", "1 minute", f"{len(talk.samples) / RATE / 60:.0f} minutes"]
     with TemporaryDirectory() as scratch:
         inputs = prepared(cut(talk, 0, SMALL_SECONDS), 50, Path(scratch, "small")), prepared(talk, 200, Path(scratch))
-        for part in parts or ("commands", "api", "server"):
+        for part in (part for part in ("commands", "api", "server") if part in parts or not parts):
             if part == "server":
                 with server.server(1, []) as (_, address):
                     table(header, rows(*(routes(each, address) for each in inputs)))

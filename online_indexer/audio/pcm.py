@@ -48,7 +48,7 @@ def _samples(data: bytes, encoding: str) -> np.ndarray:
         return np.frombuffer(data, "<i2") / np.float32(2**15)
     if encoding == "f32le":
         return np.frombuffer(data, "<f4").astype(np.float32)
-    return _byte_values(subtype)[np.frombuffer(data, np.uint8)] if size == 1 else _read(data, subtype)
+    return _byte_values(subtype).take(np.frombuffer(data, np.uint8)) if size == 1 else _read(data, subtype)
 
 
 @cache

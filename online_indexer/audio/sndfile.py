@@ -5,7 +5,7 @@ import os
 import re
 from bisect import bisect_left
 from collections.abc import Iterator
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, nullcontext, suppress
 from typing import BinaryIO
 
 import numpy as np
@@ -57,6 +57,7 @@ class SoundfileDecoder:
         self._sound = _open(Link(file.name, *self._links[0]) if chained else os.dup(file.fileno()))
         self.sample_rate: int = self._sound.samplerate
         self.channels: int = self._sound.channels
+        self._prints_faults = self._sound.subtype.startswith("MPEG")  # libmpg123 does
         self._guessed = self._sound.format == "MP3" and not self._has_length_tag()
         known = self._sound.frames < _UNKNOWN_FRAMES and not self._guessed
         self.duration: float | None = self._sound.frames / self.sample_rate if known else None
@@ -156,7 +157,7 @@ class SoundfileDecoder:
         return 0.0
 
     def _read(self, frames: int) -> Block:
-        with muted_stderr():
+        with muted_stderr() if self._prints_faults else nullcontext():
             return self._sound.read(frames, dtype="float32", always_2d=True)
 
     def _unread_bytes(self) -> int:

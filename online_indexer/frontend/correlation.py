@@ -11,7 +11,7 @@ import numpy as np
 import soxr
 from numpy.lib.stride_tricks import sliding_window_view
 
-from online_indexer.frontend.copies import are_copies
+from online_indexer.frontend.copies import are_copies, channel_products
 from online_indexer.runtime.state import StateDict, StateReader, require
 
 RATE = 8000  # at which the waveforms are compared
@@ -96,8 +96,7 @@ class Correlations:
         channels = np.argsort(-together.diagonal(), kind="stable")[:MOST_CHANNELS].tolist()
         pairs = [pair for pair in combinations(channels, 2) if together[pair] >= LEAST_TOGETHER]
         newest = self._window[-round(len(hop) * RATE / self._rate) :]
-        centred = newest - newest.mean(axis=0)
-        copies = bool(pairs) and are_copies(centred.T @ centred)
+        copies = bool(pairs) and are_copies(channel_products(newest))
         whitened = {} if copies else {channel: _whitened(self._window[:, channel]) for channel in set().union(*pairs)}
         for first, second in pairs:
             both_ways, seconds = ([first, second], [second, first]), together[first, second]
@@ -115,6 +114,14 @@ class Correlations:
                 tally.late[order] += seconds
                 self._delays[order] = abs(delay)
         return self._repeated & ~was_repeated
+
+    def pass_over_copies(self, seconds: float) -> None:
+        """Count a hop in which all the channels had one waveform."""
+        self._window[:] = 0
+        self._seconds *= np.exp(-seconds / MEMORY)
+        others = ~np.eye(len(self._delays), dtype=bool)
+        self._tally.same[others] += seconds
+        self._tally.instant[others] += seconds
 
     def state_dict(self) -> StateDict:
         return {"window": self._window, "seconds": self._seconds, "delays": self._delays}

@@ -58,7 +58,8 @@ def _power(windows: np.ndarray) -> np.ndarray:
     """The power spectra of (frames, WINDOW) samples. NumPy stays in float32 only with a norm, and pads slowly."""
     padded = np.zeros((len(windows), FFT_SIZE), np.float32)
     np.multiply(windows, _TAPER, out=padded[:, :WINDOW])
-    squares = np.square(fft.rfft(padded, norm="ortho").view(np.float32))
+    parts = fft.rfft(padded, norm="ortho").view(np.float32)  # real and imaginary, in turn
+    squares = np.square(parts, out=parts)
     return squares[:, ::2] + squares[:, 1::2]
 
 

@@ -103,11 +103,11 @@ class FrameBuffer:
 
     def features(self, frames: np.ndarray) -> np.ndarray:
         """(frames, COLUMNS). The last few frames heard have none yet, and borrow the newest."""
-        return self._features[np.minimum(frames, self.analysed - 1) % LENGTH]
+        return self._features.take(np.minimum(frames, self.analysed - 1) % LENGTH, axis=0)
 
     def embeddings(self, steps: np.ndarray) -> np.ndarray:
         """(steps, dimensions). The last few steps borrow likewise."""
-        return self._embeddings[np.minimum(steps, self.embedded - 1) % len(self._embeddings)]
+        return self._embeddings.take(np.minimum(steps, self.embedded - 1) % len(self._embeddings), axis=0)
 
     def speech(self, start: int, end: int) -> np.ndarray:
         """The log-odds of speech in a range of the estimated steps."""

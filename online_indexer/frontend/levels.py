@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from online_indexer.frontend.copies import are_copies, channel_products
 from online_indexer.frontend.correlation import Correlations
 from online_indexer.runtime.state import StateDict, StateReader
 
@@ -67,6 +68,16 @@ class Levels:
         if delays.any():
             envelopes = np.maximum(envelopes, self._envelopes(rows))
         return Frames(spectra, levels, envelopes, sounding)
+
+    def pass_over_centred(self, hop: np.ndarray) -> bool:
+        """Leave a hop unmeasured if every channel has its one waveform and none leads, and say whether it was."""
+        products = channel_products(hop)
+        powers = products.diagonal()
+        if not (are_copies(products) and powers.max() < powers.min() * 10 ** (CENTRE_DB / 10)):
+            return False
+        self.levels, self.sounding = self.levels[:0], self.sounding[:0]
+        self.correlations.pass_over_copies(len(hop) / self.frame * FRAME_SECONDS)
+        return True
 
     def state_dict(self) -> StateDict:
         return {

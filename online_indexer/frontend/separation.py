@@ -24,7 +24,7 @@ DECLARED_DB = 100.0  # the isolation of channels that are declared separate
 class Measured(NamedTuple):
     samples: np.ndarray  # (samples, channels)
     mix: np.ndarray | None  # None if the channels are declared separate
-    frames: Frames | None  # None if the hop is shorter than a frame
+    frames: Frames | None  # None if the hop is shorter than a frame, or shows no sign of separate channels
     coupling: Coupling | None = None  # as it was known after this hop
 
 
@@ -49,8 +49,10 @@ class Separator:
 
     def measure(self, hop: np.ndarray, mix: np.ndarray | None) -> Measured:
         """Learn from a hop. `split` may follow at once, or after later hops, and then knows what those have shown."""
-        frames = self._levels.measure(hop) if len(hop) >= self._levels.frame else None
-        self._latest = coupling(self._levels, self._declared)
+        worthless = len(hop) < self._levels.frame or (not self._known and self._levels.pass_over_centred(hop))
+        frames = None if worthless else self._levels.measure(hop)
+        if frames or not self._latest:
+            self._latest = coupling(self._levels, self._declared)
         return Measured(hop, mix, frames, self._latest)
 
     def split(self, measured: Measured, lead_in: bool = True) -> dict[int, np.ndarray]:

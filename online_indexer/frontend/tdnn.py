@@ -1,12 +1,13 @@
 """Time-delay neural networks (TDNNs), run on a stream in NumPy. `training/` builds the same layers in PyTorch."""
 
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
 from online_indexer.frontend.features import BANDS
-from online_indexer.runtime.blas import product
+from online_indexer.runtime.blas import has_one_thread, product
 
 STEP = 4  # frames between two outputs of either network
 PEAK_DECAY = 0.002  # of the running peak level, in nepers per frame: about 1 dB a second
@@ -89,6 +90,7 @@ class Tdnn:
     def push(self, rows: np.ndarray, waiting: list[np.ndarray]) -> np.ndarray:
         """The outputs that more rows complete; (steps, width). `waiting` holds each layer's unused input."""
         columns = rows.T  # with few steps, BLAS is twice as fast this way round
+        multiply = np.matmul if has_one_thread() else product  # asking takes too long to do for each layer
         for depth, (_, kernel, stride, dilation, residual) in enumerate(self.layers):
             taps = [columns]
             if kernel > 1:
@@ -96,10 +98,15 @@ class Tdnn:
                 used = max((columns.shape[1] - (kernel - 1) * dilation - 1) // stride + 1, 0) * stride
                 waiting[depth] = columns[:, used:]
                 taps = [columns[:, start : start + used : stride] for start in range(0, kernel * dilation, dilation)]
-            ones = np.ones((1, taps[0].shape[1]), np.float32)
-            columns = product(self._matrices[depth], np.concatenate([*taps, ones]))
+            columns = multiply(self._matrices[depth], np.concatenate([*taps, _ones(taps[0].shape[1])]))
             if depth < len(self.layers) - 1:
                 np.maximum(columns, np.zeros(columns.shape, np.float32), out=columns)  # three times as fast as with 0
             if residual:
                 columns += taps[-1 if self.causal else kernel // 2]
         return columns.T
+
+
+@lru_cache(maxsize=64)
+def _ones(steps: int) -> np.ndarray:
+    """The input that a bias is the weight of."""
+    return np.ones((1, steps), np.float32)

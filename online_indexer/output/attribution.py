@@ -6,6 +6,7 @@ channel's words have a path of their own, among that channel's speakers.
 """
 
 import re
+from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 
 from online_indexer.events import Turn, Unrecognised, Word
@@ -21,7 +22,6 @@ PAUSE_SECONDS = 0.7  # a pause this long counts as the end of a sentence
 OPENER_PAUSE_SECONDS = 1.5  # the same after a sentence's first word, where people often hesitate
 INTERJECTION_SECONDS = 1.5  # a turn this short has a claim on the word that it covers best, if a break comes before it:
 CLAIM_ALONE, CLAIM_IN_OVERLAP = 2.5, 1.2  # what that word then costs everyone else
-BEAM = 2 * CHANGE_COSTS["word"]  # a path that is this much dearer than the best is given up
 
 # Abbreviations that more words nearly always follow: titles, in several languages, and initials other than "I".
 _LEADING = (
@@ -60,7 +60,8 @@ def attribute(words: Sequence[Word], turns: Sequence[Turn]) -> list[tuple[str | 
 
 
 def _attribute_channel(words: Sequence[Word], turns: Sequence[Turn]) -> list[tuple[str | None, Turn | None]]:
-    nearby = list(_nearby(words, joined(turns)))
+    turns = joined(turns)
+    nearby, starts = list(_nearby(words, turns)), [turn.start for turn in turns]
     punctuated = any(ends_sentence(word.text) for word in words)
     changes = [_change_cost(words, place, punctuated) if place else 0.0 for place in range(len(words))]
     claims = {
@@ -69,12 +70,13 @@ def _attribute_channel(words: Sequence[Word], turns: Sequence[Turn]) -> list[tup
     paths: dict[str | None, tuple[float, _Path | None]] = {None: (0.0, None)}
     for place, (word, near, change) in enumerate(zip(words, nearby, changes, strict=True)):
         least, best = min(paths.values(), key=lambda path: path[0])
-        alive = [speaker for speaker, (cost, _) in paths.items() if cost < least + BEAM]
+        staying = {speaker: path for speaker, path in paths.items() if path[0] <= least + change}
+        coming = bisect_left(starts, word.end + REACH_SECONDS)  # that turn's sentence may begin out of its reach
+        entering = [*(turn.speaker for turn in near + turns[coming : coming + 1]), *([] if near else [None])]
         claimant, claim = claims.get(place, (None, 0.0))
         longer = {}
-        for speaker in dict.fromkeys([*alive, *(turn.speaker for turn in near), *([] if near else [None])]):
-            stays = speaker in paths and paths[speaker][0] <= least + change
-            cost, path = paths[speaker] if stays else (least + change, best)
+        for speaker in dict.fromkeys([*staying, *entering]):
+            cost, path = staying.get(speaker) or (least + change, best)
             longer[speaker] = cost + _word_cost(word, near, speaker) + claim * (speaker != claimant), (speaker, path)
         paths = dict(longer)
 

@@ -19,12 +19,16 @@ ONE_THREAD = 2**19 - 1  # multiplications up to which OpenBLAS wakes no other th
 def product(left: np.ndarray, right: np.ndarray) -> np.ndarray:
     """left @ right, a few rows at a time if BLAS has threads. A live stream leaves their number to the host program."""
     fitting = ONE_THREAD // max(right.size, 1)
-    if len(left) <= fitting or all(library.num_threads == 1 for library in _blas().lib_controllers):
+    if len(left) <= fitting or has_one_thread():
         return left @ right
     rows = 1 << max(fitting.bit_length() - 1, 0)
     whole = len(left) // rows * rows
     blocks = (left[:whole].reshape(-1, rows, left.shape[1]) @ right).reshape(whole, -1)
     return blocks if whole == len(left) else np.concatenate([blocks, left[whole:] @ right])
+
+
+def has_one_thread() -> bool:
+    return all(library.num_threads == 1 for library in _blas().lib_controllers)
 
 
 def one_blas_thread() -> AbstractContextManager[object]:
