@@ -1,9 +1,10 @@
 """CPU, memory and start-up of each engine on the discussions, pushed in 0.1 s blocks, beside diart in the same run.
 
-python -m benchmarks.cost [--diart FOLDER] [--offline] [--repeats N] [ENGINE...]
+python -m benchmarks.cost [--diart FOLDER] [--offline] [--repeats N] [--threads one|default|unguarded] [ENGINE...]
 
 FOLDER is the environment that ../shared/peers/diart/install made; diart is slow, and hears only the two shortest
-discussions. Each engine runs in a fresh process with the default number of threads, and all their time is counted.
+discussions. Each engine runs in a fresh process, on one thread as the commands do. A program that uses the API may
+leave BLAS its `default` threads, and all their time is then counted; `unguarded` shows that without `runtime/blas.py`.
 With --offline, `diarize` is given whole files. With --repeats, the discussions are one stream, or one file, that
 holds them N times. A further stream is one more `Indexer` on the loaded `Engine`: the time is that of making it, and
 the memory is what it holds after 30 s of talk. The snapshot is the largest of those at the end of a stream.
@@ -25,6 +26,7 @@ import soundfile
 
 from benchmarks import SHARED  # and nothing of the other benchmarks, whose memory would count
 from online_indexer import Engine, Indexer, diarize
+from online_indexer.runtime import blas
 from online_indexer.runtime.clock import RATE
 from online_indexer.runtime.settings import ENGINES
 
@@ -133,10 +135,13 @@ def main() -> None:
     parser.add_argument("--diart", type=Path, metavar="FOLDER")
     parser.add_argument("--offline", action="store_true")
     parser.add_argument("--repeats", type=int, default=0, metavar="N")
+    parser.add_argument("--threads", choices=("one", "default", "unguarded"), default="one")
     parser.add_argument("--child", action="store_true", help=argparse.SUPPRESS)
     arguments = parser.parse_args()
     measure, columns = (offline, OFFLINE_COLUMNS) if arguments.offline else (live, LIVE_COLUMNS)
     if arguments.child:
+        if arguments.threads == "unguarded":
+            blas.ONE_THREAD = sys.maxsize
         print(json.dumps(measure(Engine(arguments.engines[0]), arguments.repeats)))
         return
 
@@ -148,9 +153,12 @@ def main() -> None:
     if peer := arguments.diart and diart(arguments.diart):
         row("diart", peer)
     environment = {name: value for name, value in os.environ.items() if not name.endswith("_NUM_THREADS")}
+    if arguments.threads == "one":
+        environment |= {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"}
     for engine in arguments.engines:
         child = [sys.executable, "-m", "benchmarks.cost", engine, "--child", "--repeats", str(arguments.repeats)]
-        figures = json.loads(subprocess.check_output(child + ["--offline"] * arguments.offline, env=environment))
+        child += ["--threads", arguments.threads, *["--offline"] * arguments.offline]
+        figures = json.loads(subprocess.check_output(child, env=environment))
         if peer:
             figures["ratio"] = peer["cpu"] / figures["cpu"]
         if not arguments.offline:

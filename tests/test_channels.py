@@ -1,5 +1,6 @@
 """Recordings with several channels: separate sides, microphones in one room, and ordinary stereo."""
 
+from dataclasses import replace
 from functools import cache
 from itertools import pairwise
 
@@ -137,6 +138,17 @@ def test_a_call_may_go_on_in_mono_and_come_back():
     turns = final_turns(events)
     assert seconds_by_speaker(turns, 16, 20).total() > 3
     assert main_speaker(turns, 21, 24) != main_speaker(turns, 26, 28.5)
+
+
+def test_a_call_after_an_announcement_on_both_channels_has_its_sides():
+    announcement = np.outer(demo_samples(70)[60 * RATE :], [1, 0.9])
+    samples, indexer = np.concatenate([announcement, call()]), Indexer()
+    early = indexer.push(samples[: 8 * RATE])
+    indexer = Indexer.restore(indexer.snapshot(), indexer.engine)
+    events = early + indexer.push(samples[8 * RATE :]) + indexer.finish()
+    assert events == index(samples)
+    for turns in final_turns(events), diarize(samples).turns:
+        assert_a_speaker_per_side([replace(turn, start=turn.start - 10, end=turn.end - 10) for turn in turns])
 
 
 def test_a_speaker_s_embedding_does_not_tell_their_channel():

@@ -63,12 +63,11 @@ def write_tracks(
 
 
 def gain(turns: np.ndarray, times: np.ndarray) -> np.ndarray:
-    """1 within any of the turns, (turns, 2) in seconds, and 0 outside them, at each of the ascending times.
+    """1 within any of the turns, (turns, 2) in seconds, and 0 outside them, at each of the times.
 
     A linear fade is centred on each edge, so that the tracks of abutting turns add up to the recording.
     """
-    near = turns[(turns[:, 0] < times[-1] + FADE_SECONDS) & (turns[:, 1] > times[0] - FADE_SECONDS)]
-    ramps = np.clip((times - near[..., None]) / FADE_SECONDS + 0.5, 0, 1)  # (turns, 2, times)
+    ramps = np.clip((times - turns[..., None]) / FADE_SECONDS + 0.5, 0, 1)  # (turns, 2, times)
     return (ramps[:, 0] - ramps[:, 1]).sum(axis=0).clip(0, 1)
 
 
@@ -87,16 +86,27 @@ def _split(spans: dict[str, dict[int | None, np.ndarray]], audio: Audio, tracks:
     frames = 0
     for block in audio.blocks(1):
         times, samples = (frames + np.arange(len(block))) / audio.sample_rate, np.nan_to_num(block).clip(-1, 1)
+        silence = np.zeros((len(block), next(iter(tracks.values())).channels), np.int32)  # which needs no converting
         for speaker, track in tracks.items():
-            own = np.zeros((len(block), track.channels))
-            for channel, turns in spans[speaker].items():
-                taken = samples[:, channel - 1 : channel] if channel else samples
-                if taken.shape[1] > track.channels:  # someone who has no channel of their own
-                    taken = taken.mean(axis=1, keepdims=True)
-                own += taken * gain(turns, times)[:, None]
-            track.write(own.clip(-1, 1))
+            parts = [
+                _source(samples, channel, track.channels) * gain(near, times)[:, None]
+                for channel, turns in spans[speaker].items()
+                if len(near := _near(turns, times))
+            ]
+            track.write(np.sum(parts, axis=0).clip(-1, 1) if parts else silence)
         frames += len(block)
     return frames
+
+
+def _source(samples: np.ndarray, channel: int | None, channels: int) -> np.ndarray:
+    """What a track of so many channels takes. Someone who has no channel of their own gets the mean of all."""
+    taken = samples[:, channel - 1 : channel] if channel else samples
+    return taken.mean(axis=1, keepdims=True) if taken.shape[1] > channels else taken
+
+
+def _near(turns: np.ndarray, times: np.ndarray) -> np.ndarray:
+    """The turns that are heard at any of the ascending times."""
+    return turns[(turns[:, 0] < times[-1] + FADE_SECONDS) & (turns[:, 1] > times[0] - FADE_SECONDS)]
 
 
 def _reaches(path: Path, frames: int) -> bool:

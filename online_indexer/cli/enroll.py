@@ -124,7 +124,8 @@ def _from_microphone(device: str | None, channel: int | None, wanted: float) -> 
     note(f"listening to {microphone.name}: talk as you usually do for about {wanted:g} s, or press Ctrl-C to cancel")
     with closing(microphone.stream()) as stream, progress_bar() as bar:
         task = bar.add_task("Speech", total=wanted)
-        for hop in mixed((block for block in stream if isinstance(block, np.ndarray)), microphone.sample_rate):
+        blocks = (block for block in stream if isinstance(block, np.ndarray))
+        for hop in mixed(blocks, microphone.sample_rate, hop_seconds=0.25):
             hops.append(hop)
             spoken += to_seconds(vad.push(hop).sum())
             bar.update(task, completed=spoken)

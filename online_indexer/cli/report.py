@@ -55,16 +55,12 @@ def report(
 
 
 def _encode(paths: list[Path], timeline: Timeline, force: bool) -> "Soundtrack":
-    from online_indexer.batch.matching import checked_recording, mismatch
-    from online_indexer.report.soundtrack import check_length, soundtrack
+    from online_indexer.batch.recording import AudioInput
+    from online_indexer.report.soundtrack import checked_soundtrack
 
-    check_length(timeline.duration)
     with progress_bar() as bar:
         task = bar.add_task("Packing the audio", total=timeline.duration)
-        recording = checked_recording(paths, timeline, force=force)
-        doubt = mismatch(recording, timeline) if force else None
-        with recording.open() as audio:
-            encoded = soundtrack(audio, timeline.duration, lambda done: bar.update(task, completed=done))
-    if doubt:
-        note(f"{recording.name} {doubt}, and the page says so")
-    return encoded._replace(mismatch=doubt)
+        encoded = checked_soundtrack(paths, timeline, force, lambda done: bar.update(task, completed=done))
+    if encoded.mismatch:
+        note(f"{AudioInput(tuple(paths)).name} {encoded.mismatch}, and the page says so")
+    return encoded

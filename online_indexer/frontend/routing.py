@@ -190,9 +190,9 @@ class ChannelRouter:
             self._paths[saved.integer("number", high=BETWEEN)] = path
 
 
-def mixed(blocks: Iterable[np.ndarray], sample_rate: int) -> Iterator[np.ndarray]:
+def mixed(blocks: Iterable[np.ndarray], sample_rate: int, hop_seconds: float = 0.8) -> Iterator[np.ndarray]:
     """A whole stream of blocks as one 16 kHz mono signal."""
-    router = ChannelRouter(sample_rate, hop=0.25, mode="mix")
+    router = ChannelRouter(sample_rate, hop_seconds, mode="mix")
     for block in blocks:
         for hop in router.push(block):
             yield hop.mix

@@ -21,6 +21,8 @@ from online_indexer.runtime.errors import IndexerError
 from online_indexer.runtime.settings import Settings
 from online_indexer.store.people import LEAST
 
+VOICE_SECONDS = 5.0  # that a second voice needs; a shorter one is as often a quotation, a laugh or chance
+
 # How far the score of two voices must fall below the model's threshold for them to count as two people's:
 WITHIN_RECORDING = 0.05
 WITHIN_IF_CALIBRATED = 0.35  # that score discounts the shared microphone, and falls when someone raises their voice
@@ -66,7 +68,7 @@ def widest_shortfall(
     heard = statistics_by_speaker(
         voices, (samples[start : start + HOP] for start in range(0, len(samples), HOP)), owners
     )
-    speakers = [speaker for speaker in heard.values() if speaker.seconds >= LEAST]
+    speakers = [speaker for speaker in heard.values() if speaker.seconds >= VOICE_SECONDS]
     return max((shortfall(voices, *pair) for pair in combinations(speakers, 2)), default=-np.inf)
 
 

@@ -4,13 +4,18 @@ It is MP3 at a constant bit rate, which every browser plays and can seek in exac
 """
 
 import io
-from collections.abc import Callable
+import threading
+from collections.abc import Callable, Sequence
+from concurrent.futures import CancelledError, ThreadPoolExecutor
+from pathlib import Path
 from typing import NamedTuple
 
 import soundfile
 
-from online_indexer.batch.recording import Audio
+from online_indexer.batch.matching import checked_recording, mismatch
+from online_indexer.batch.recording import Audio, AudioInput
 from online_indexer.frontend.routing import mixed
+from online_indexer.output.timeline import Timeline
 from online_indexer.runtime.clock import RATE
 from online_indexer.runtime.errors import IndexerError
 
@@ -28,6 +33,29 @@ class Soundtrack(NamedTuple):
 def check_length(seconds: float) -> None:
     if seconds > MAX_HOURS * 3600:
         raise IndexerError(f"a report holds at most {MAX_HOURS} hours of audio: leave out --audio")
+
+
+def checked_soundtrack(
+    paths: Sequence[Path], timeline: Timeline, force: bool, progress: Callable[[float], None]
+) -> Soundtrack:
+    """Raises `IndexerError` unless the recording is the log's. Checking it takes long too, so both go on at once."""
+    check_length(timeline.duration)
+    recording, abandoned = AudioInput.of_log(timeline.start, paths), threading.Event()
+
+    def step(seconds: float) -> None:
+        if abandoned.is_set():
+            raise CancelledError
+        progress(seconds)
+
+    with recording.open() as audio, ThreadPoolExecutor(1) as pool:
+        encoding = pool.submit(soundtrack, audio, timeline.duration, step)
+        try:
+            if not force:
+                checked_recording(paths, timeline)
+            doubt = mismatch(recording, timeline) if force else None
+            return encoding.result()._replace(mismatch=doubt)
+        finally:
+            abandoned.set()
 
 
 def soundtrack(audio: Audio, seconds: float, progress: Callable[[float], None]) -> Soundtrack:

@@ -17,7 +17,9 @@ from online_indexer.runtime.state import StateDict, StateReader
 
 LEAST_SECONDS = 3.0  # of speech before a speaker, or what they hold of a stranger's, is compared with anyone
 PART_SECONDS = 4.0  # in each of two parts of a speaker, for their purity to be tested
-ONE_PERSON_LOG_ODDS = 1.5  # from which two parts need no such test
+ONE_PERSON_LOG_ODDS = 2.0  # from which two parts need no such test
+UNEVEN = 0.35  # points by which an enrolled person matches one part better than the other, if it holds someone else
+LARGE_PART = 0.2  # of a speaker; a smaller part that matches worse is more often noise than a person
 UNITING_SECONDS = 8.0  # that each of two speakers needs before they are united in a stream that goes on
 GROWTH = 0.1  # the share by which a speaker's speech must change for their voiceprint to be made again
 
@@ -163,7 +165,8 @@ class SpeakerIdentifier:
             halves = self._summed(split.leaving), together([self._summed(own & ~split.leaving), retired])
             if min(half.seconds for half in halves) >= PART_SECONDS:
                 parts = [voiceprint(voices, half) for half in halves]
-                prints = parts if self._differ(*parts) else prints
+                large = min(half.seconds for half in halves) >= LARGE_PART * whole.seconds
+                prints = parts if self._differ(*parts) or (large and self._match_unevenly(parts)) else prints
         if not self._roster.has_room:
             stray = self._summed(answered & (clustering.responsibilities.sum(axis=1) < 0.5))
             if stray.seconds >= LEAST_SECONDS and self._differ(stranger := voiceprint(voices, stray), prints[0]):
@@ -172,6 +175,11 @@ class SpeakerIdentifier:
 
     def _differ(self, one: np.ndarray, other: np.ndarray) -> bool:
         return voiceprint_scores(self._voices, one[None], other[None]).item() < self._voices.threshold
+
+    def _match_unevenly(self, parts: list[np.ndarray]) -> bool:
+        """Two people in one room match each other well, but a voice that was enrolled elsewhere tells them apart."""
+        scores = voiceprint_scores(self._voices, np.array(parts), self._known.voiceprints)
+        return np.ptp(scores[:, scores.max(axis=0).argmax()]) > UNEVEN
 
     def _summed(self, rows: np.ndarray) -> Statistics:
         """Of the rows in a mask."""

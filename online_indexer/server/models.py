@@ -1,7 +1,6 @@
 """What a worker loads once, for all its streams, and what they cost to run."""
 
 import asyncio
-import os
 import time
 from typing import TYPE_CHECKING
 
@@ -19,6 +18,7 @@ from online_indexer.server.options import Options
 from online_indexer.store.known import known_voices
 from online_indexer.store.people import People
 from online_indexer.store.stamps import Stamp
+from online_indexer.words import WordOptions
 
 if TYPE_CHECKING:
     from online_indexer.words.recogniser import Recogniser
@@ -39,10 +39,7 @@ class Models:
         self._updating = asyncio.Lock()
         self.recogniser: Recogniser | None = None
         if options.words:
-            from online_indexer.words import recogniser
-
-            at_once = min(options.stream_limit, os.cpu_count() or 1)
-            self.recogniser = recogniser.Recogniser(options.words, workers=max(1, at_once // options.workers))
+            self.recogniser = _recogniser(options.words, options)
         self.speech_load = self._time_speech()
         self._sample_load = self._time_samples()
 
@@ -91,3 +88,14 @@ def _cpu_seconds(indexer: Indexer, block: np.ndarray) -> float:
     before = time.thread_time()
     indexer.push(block)
     return time.thread_time() - before
+
+
+def _recogniser(words: WordOptions, options: Options) -> "Recogniser":
+    """A window is decoded on two cores where a worker has them. That nearly halves the wait, for little more CPU."""
+    from joblib import cpu_count
+
+    from online_indexer.words.recogniser import Recogniser
+
+    cores = max(cpu_count() // options.workers, 1)
+    threads = min(cores, 2)
+    return Recogniser(words, threads, workers=min(options.stream_limit, cores // threads))

@@ -20,7 +20,7 @@ def noise(shape, level=1.0, seed=0):
 
 
 def heard(samples, rate=RATE):
-    return np.concatenate(list(mixed([samples], rate)))
+    return np.concatenate(list(mixed([samples], rate, hop_seconds=0.25)))
 
 
 def error_db(ours, theirs):

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from online_indexer.frontend.copies import are_copies
+from online_indexer.frontend.copies import are_copies, channel_products
 
 ONE, OTHER = np.random.default_rng(0).normal(size=(2, 8000))
 
@@ -21,4 +21,4 @@ ONE, OTHER = np.random.default_rng(0).normal(size=(2, 8000))
     ],
 )
 def test_only_one_waveform_at_any_gain_is_a_copy(channels, expected):
-    assert are_copies(np.array(channels) @ np.transpose(channels)) is expected
+    assert are_copies(channel_products(np.transpose(channels) + 0.3)) is expected

@@ -61,6 +61,10 @@ def test_several_people_are_refused_unless_the_user_insists(library):
     assert library.enroll("John", DEMO, end=46, force=True).person.seconds > 30
 
 
+def test_a_reader_who_quotes_someone_in_another_voice_is_one_person(shared, library):
+    assert library.enroll("Di", recording(shared, "librispeech-1898", 2), end=25).person.seconds > 10
+
+
 def test_a_recording_that_is_not_the_logs_is_refused_unless_the_user_insists(library, tmp_path):
     (log := tmp_path / "log").write_text("".join(map(to_line, [Turn(1, 0, 60, "S1", None, 1), End(60, 60, 1, 1)])))
     clip = save(tmp_path / "clip.wav", 13, 25)

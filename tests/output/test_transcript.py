@@ -54,6 +54,11 @@ def test_someone_who_cuts_in_keeps_their_words():
     assert script(turn(1, 0, 2, "S1"), turn(2, 2, 4, "S2"), *words)[1] == "S2: no we really could not."
 
 
+def test_a_sentence_that_begins_long_before_its_turn_is_whole():
+    words = [*said(0, 2, "Any questions?"), *said(3, 9, "I was going to ask about the roses.")]
+    assert script(turn(1, 0, 2, "S1"), turn(2, 6, 9, "S2"), *words)[1] == "S2: I was going to ask about the roses."
+
+
 def test_words_follow_revisions_and_far_from_any_turn_are_nobody_s():
     events = [turn(1, 0, 2, "S1"), *said(0, 2, "Hello all."), *said(30, 31, "Thanks.")]
     assert script(*events, turn(1, 0, 2, "S2")) == ["S2: Hello all.", "None: Thanks."]

@@ -1,6 +1,8 @@
 """Names in a live stream."""
 
 import shutil
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -8,6 +10,7 @@ from scipy import signal
 
 from online_indexer import Engine, Indexer, IndexerError, Library, diarize
 from online_indexer.audio.source import Loss
+from online_indexer.evaluation.rttm import read_rttm
 from online_indexer.events import End, Speaker, Turn
 from online_indexer.live.enrolment_buffer import RECALL, EnrolmentBuffer
 from online_indexer.output.timeline import Timeline
@@ -74,6 +77,17 @@ def test_with_too_few_labels_no_turn_carries_a_name_that_its_speech_did_not_earn
         own = [turn for turn in turns if turn.end > 15 * place + 1 and turn.start < 15 * place + 14]
         assert own
         assert {turn.name for turn in own} <= {None, {ADA: "Ada", CY: "Cy"}.get(person)}
+
+
+def test_two_people_whom_a_room_makes_alike_do_not_share_the_name_of_one(shared, tmp_path):
+    require(shutil.which("ffmpeg"), "needs ffmpeg")
+    build = f"from reports import *; enrolled_elsewhere(Scene(Path('../audio'), 15), Path({str(tmp_path)!r}, 'talk'))"
+    subprocess.run([sys.executable, "-B", "-c", build], cwd=shared / "cases", check=True)
+    for enrolment in tmp_path.glob("talk-*.wav"):
+        Library(tmp_path / "known").enroll(enrolment.stem.removeprefix("talk-"), enrolment)
+    turns = diarize(tmp_path / "talk.flac", library=tmp_path / "known").turns
+    for start, end, person in read_rttm(tmp_path / "talk.rttm"):
+        assert {turn.name for turn in turns if turn.start < end - 1 and turn.end > start + 1} <= {None, person}
 
 
 def test_a_name_stays_when_it_fits_both_of_a_speakers_unlike_halves(shared, tmp_path):
