@@ -11,7 +11,7 @@ from online_indexer.embedding.voice_model import VoiceModel
 from online_indexer.embedding.voiceprints import contested, voiceprint_scores
 
 # In points of score:
-LEAD = 0.15  # by which the best person must beat the next
+LEAD = 0.15  # by which the best person must beat the next, and a speaker must beat all who have no name
 SLACK = 0.02  # by which a speaker may fall short of that and of the threshold, and keep a name that they have
 
 
@@ -44,26 +44,25 @@ class KnownVoices:
         if not (self and speakers):
             return [Identification(None, -np.inf)] * len(speakers)
         scores = np.array([voiceprint_scores(self.voices, parts, self.voiceprints).min(axis=0) for parts in speakers])
-        scores = contested(scores, scores.max(axis=0))
         names = held or [None] * len(speakers)
-        found: dict[int, Identification] = {}
-        for place in np.argsort(-scores.max(axis=1), kind="stable").tolist():
-            taken = {each.name for each in found.values() if each.name}
-            found[place] = self._choice(speakers[place][0], scores[place], names[place], taken)
-        return [found[place] for place in range(len(speakers))]
+        found = list(map(self._choice, speakers, contested(scores, scores.max(axis=0)), names))
+        nameless = scores[[not each.name for each in found]].max(axis=0, initial=-np.inf)
+        for place, (each, leads) in enumerate(zip(found, scores - nameless, strict=True)):
+            if each.name and leads[self.names.index(each.name)] + SLACK * (each.name == names[place]) < LEAD:
+                found[place] = each._replace(name=None)  # the person may as well be that other speaker
+        return found
 
     def might_name(self, voiceprint: np.ndarray) -> bool:
         """Whether `identify` could give this voice a name in any company."""
         scores = voiceprint_scores(self.voices, voiceprint[None], self.voiceprints)[0]
-        return scores.max() + SLACK >= self.voices.naming_threshold(voiceprint, self.voiceprints[scores.argmax()], 1)
+        return scores.max() + SLACK >= self._threshold(voiceprint, int(scores.argmax()))
 
-    def _choice(self, voiceprint: np.ndarray, scores: np.ndarray, held: str | None, taken: set[str]) -> Identification:
-        """Once other speakers have `taken` some names, fewer people are left for a stranger to match by chance."""
+    def _choice(self, parts: np.ndarray, scores: np.ndarray, held: str | None) -> Identification:
         first, *others = np.argsort(-scores)[:2]
         name, slack = self.names[first], SLACK if held == self.names[first] else 0.0
         clear = all(scores[first] - scores[other] + slack >= LEAD for other in others)
-        people = max(len(self), USUAL_CHANCES) - (0 if name in taken else len(taken))
-        threshold = self.voices.naming_threshold(voiceprint, self.voiceprints[first], people)
-        return Identification(
-            name if clear and scores[first] + slack >= threshold else None, round(float(scores[first]), 3)
-        )
+        sure = clear and scores[first] + slack >= self._threshold(parts[0], first)
+        return Identification(name if sure else None, round(float(scores[first]), 3))
+
+    def _threshold(self, voiceprint: np.ndarray, person: int) -> float:
+        return self.voices.naming_threshold(voiceprint, self.voiceprints[person], max(len(self), USUAL_CHANCES))

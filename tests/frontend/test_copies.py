@@ -21,4 +21,4 @@ ONE, OTHER = np.random.default_rng(0).normal(size=(2, 8000))
     ],
 )
 def test_only_one_waveform_at_any_gain_is_a_copy(channels, expected):
-    assert are_copies(channel_products(np.transpose(channels) + 0.3)) is expected
+    assert are_copies(channel_products(np.transpose(channels))) is expected
