@@ -20,8 +20,9 @@ from online_indexer.runtime.errors import IndexerError
 PIECE = 150  # frames in the pieces of speech that the discriminant is trained on
 HALF_NOISE = 15.0  # seconds
 COHORT = 20  # anchors
-# For the GMMs' score alone, with an unlike microphone and with the same one:
-OFFSET_COSINES, NAMING_THRESHOLDS = (0.55, 0.7), (0.13, 0.31)
+# Each pair is for a microphone unlike the enrolment's and for the same one, as the channel offsets' cosine tells:
+OFFSET_COSINES, MARGINS = (0.5, 0.9), (0.0, 0.2)  # above the calibrated threshold
+UNCALIBRATED_COSINES, UNCALIBRATED_THRESHOLDS = (0.55, 0.7), (0.13, 0.31)  # for the GMMs' score alone
 
 
 def voice_weights(eigenspaces: Eigenspaces, statistics: np.ndarray) -> np.ndarray:
@@ -65,12 +66,13 @@ class GmmVoices:
     def naming_threshold(self, voiceprint: np.ndarray, target: np.ndarray, people: int) -> float:
         """A stranger has a chance to match each enrolled person, so the threshold grows with their number.
 
-        The GMMs' score alone is not calibrated. It must be higher in the enrolment's own room, as strangers' are.
+        It is also higher in the enrolment's own room, as the scores of strangers are.
         """
-        if self.calibration and voiceprint[-1]:
-            return self.threshold + self.calibration.margin(people)
         offset = slice(len(self.bank.compensation.offset_whitener))
-        return float(np.interp(unit(voiceprint[offset]) @ unit(target[offset]), OFFSET_COSINES, NAMING_THRESHOLDS))
+        cosine = unit(voiceprint[offset]) @ unit(target[offset])
+        if self.calibration and voiceprint[-1]:
+            return self.threshold + self.calibration.margin(people) + float(np.interp(cosine, OFFSET_COSINES, MARGINS))
+        return float(np.interp(cosine, UNCALIBRATED_COSINES, UNCALIBRATED_THRESHOLDS))
 
     def voiceprint(self, statistics: np.ndarray, seconds: float) -> np.ndarray:
         (own,) = self._directions(statistics[None].astype(np.float32), np.array([seconds]))

@@ -1,5 +1,6 @@
 """The voices that speak in more than one indexed recording, from the library alone."""
 
+import math
 from collections import defaultdict
 from collections.abc import Mapping
 from functools import partial
@@ -78,7 +79,8 @@ def grouped(appearances: list[Appearance], prints: np.ndarray, model: VoiceModel
     """The appearances of each voice that is in two recordings or more; `prints` is (appearances, dimensions)."""
     _, recordings = np.unique([each.recording for each in appearances], return_inverse=True)
     members, groups, score = defaultdict(list), [], partial(voiceprint_scores, model)
-    margin = np.clip(model.calibration.margin(max(len(prints), 1)), 0, MOST_MARGIN) if model.calibration else 0.0
+    pairs = max(math.comb(len(prints), 2), 1)  # each of which may match by chance
+    margin = np.clip(model.calibration.margin(pairs), 0, MOST_MARGIN) if model.calibration else 0.0
     for place, voice in enumerate(link(prints, recordings, score, Threshold(model.threshold, margin)).tolist()):
         members[voice].append(place)
     for places in members.values():

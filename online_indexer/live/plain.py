@@ -47,6 +47,8 @@ class PlainLines:
                     lines.append(f"{event.speaker} merged into {event.into}")
                 case Speaker(name=str()):
                     lines.append(f"{event.speaker} is {event.name}")
+                case Speaker(state="recognised"):
+                    lines.append(f"{event.speaker}'s name is withdrawn")
                 case Gap(channel=int()):
                     lines.append(f"{_span(event)}  gap: {event.reason}")
                 case Gap():

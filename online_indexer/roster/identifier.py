@@ -8,7 +8,9 @@ import numpy as np
 from online_indexer.embedding.voiceprints import EMBEDDING_SIZE, Statistics, together, voiceprint, voiceprint_scores
 from online_indexer.events import Speaker
 from online_indexer.roster.clustering import MOST_ROWS
+from online_indexer.roster.known_voices import LEAD, UNEVEN
 from online_indexer.roster.known_voices import KnownVoices as KnownVoices
+from online_indexer.roster.merging import merge_log_odds
 from online_indexer.roster.observation import EmbeddedSegment
 from online_indexer.roster.roster import Roster, SpeakerCluster
 from online_indexer.roster.splitting import splits
@@ -18,9 +20,9 @@ from online_indexer.runtime.state import StateDict, StateReader
 LEAST_SECONDS = 3.0  # of speech before a speaker, or what they hold of a stranger's, is compared with anyone
 PART_SECONDS = 4.0  # in each of two parts of a speaker, for their purity to be tested
 ONE_PERSON_LOG_ODDS = 2.0  # from which two parts need no such test
-UNEVEN = 0.35  # points by which an enrolled person matches one part better than the other, if it holds someone else
 LARGE_PART = 0.2  # of a speaker; a smaller part that matches worse is more often noise than a person
 UNITING_SECONDS = 8.0  # that each of two speakers needs before they are united in a stream that goes on
+TWO_PEOPLE_LOG_ODDS = -2.0  # below which two speakers on one channel are not united, however well both match a person
 GROWTH = 0.1  # the share by which a speaker's speech must change for their voiceprint to be made again
 
 
@@ -116,13 +118,13 @@ class SpeakerIdentifier:
             self._prints.clear()
 
     def _claimants(self) -> dict[str, list[SpeakerCluster]]:
-        """The speakers who are recognised as each person. First is the one who has the name, or else the best match."""
+        """The speakers who are recognised as each person. The best match is first; having the name adds LEAD."""
         everyone = list(dict.fromkeys(self._roster.speakers))
         heard = {speaker: parts for speaker in everyone if len(parts := self._voiceprints(speaker))}
         found = dict(zip(heard, self._known.identify([*heard.values()], [each.name for each in heard]), strict=True))
         typed = {(speaker.name or "").casefold() for speaker in everyone if speaker.typed}
         claimants: dict[str, list[SpeakerCluster]] = {}
-        for speaker in sorted(found, key=lambda each: (each.name != found[each].name, -found[each].score)):
+        for speaker in sorted(found, key=lambda each: -found[each].score - LEAD * (each.name == found[each].name)):
             if (name := found[speaker].name) and not speaker.typed and name.casefold() not in typed:
                 claimants.setdefault(name, []).append(speaker)
         return claimants
@@ -133,9 +135,18 @@ class SpeakerIdentifier:
         news = []
         for leaving in others:
             seconds = min(self._prints[speaker.label].seconds for speaker in (staying, leaving))
-            if (final or seconds >= UNITING_SECONDS) and len(set(self._roster.speakers)) > self._fewest:
+            may_unite = (final or seconds >= UNITING_SECONDS) and len(set(self._roster.speakers)) > self._fewest
+            if may_unite and not self._are_two_people(staying, leaving):
                 news += self._roster.unite(staying, leaving)
         return news
+
+    def _are_two_people(self, *pair: SpeakerCluster) -> bool:
+        """Whether the recording itself has shown it. A change of channel shows little, as the voice changes with it."""
+        clustering, columns = self._roster.clustering, [self._roster.speakers.index(speaker) for speaker in pair]
+        if len(set(map(clustering.main_channel, columns))) > 1:
+            return False
+        log_odds = merge_log_odds(clustering, clustering.responsibilities, clustering.voices.totals, np.c_[columns])
+        return log_odds.item() < TWO_PEOPLE_LOG_ODDS
 
     def _voiceprints(self, speaker: SpeakerCluster) -> np.ndarray:
         clustering, column = self._roster.clustering, self._roster.speakers.index(speaker)

@@ -13,6 +13,7 @@ from online_indexer.embedding.voiceprints import contested, voiceprint_scores
 # In points of score:
 LEAD = 0.15  # by which the best person must beat the next, and a speaker must beat all who have no name
 SLACK = 0.02  # by which a speaker may fall short of that and of the threshold, and keep a name that they have
+UNEVEN = 0.3  # by which a person matches one voice of a recording better than another, if that is someone else's
 
 
 class Identification(NamedTuple):
@@ -46,10 +47,12 @@ class KnownVoices:
         scores = np.array([voiceprint_scores(self.voices, parts, self.voiceprints).min(axis=0) for parts in speakers])
         names = held or [None] * len(speakers)
         found = list(map(self._choice, speakers, contested(scores, scores.max(axis=0)), names))
-        nameless = scores[[not each.name for each in found]].max(axis=0, initial=-np.inf)
-        for place, (each, leads) in enumerate(zip(found, scores - nameless, strict=True)):
-            if each.name and leads[self.names.index(each.name)] + SLACK * (each.name == names[place]) < LEAD:
-                found[place] = each._replace(name=None)  # the person may as well be that other speaker
+        best, nameless = scores.max(axis=0), scores[[not each.name for each in found]].max(axis=0, initial=-np.inf)
+        for place, each in enumerate(found):
+            person = self.names.index(each.name) if each.name else 0
+            score, slack = scores[place, person], SLACK * (each.name == names[place])
+            if best[person] - score > UNEVEN or score - nameless[person] + slack < LEAD:
+                found[place] = each._replace(name=None)  # another speaker is the person, or may as well be
         return found
 
     def might_name(self, voiceprint: np.ndarray) -> bool:

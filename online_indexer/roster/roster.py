@@ -24,6 +24,7 @@ LEAST_SECONDS = 0.6  # of speech; a whole stream with less has no speaker, and a
 # While there are fewer speakers than the user said:
 COUNT_LOG_ODDS = 2.0  # for a second one. Each further one gets less, as in a larger group some hardly speak
 COUNT_SECONDS = 30.0  # of speech for each of the people, after which those hold in full before the end of the stream
+TOKEN_SECONDS, TOKEN_SHARE = 5.0, 0.15  # of all speech; a candidate with less than both gets no help from the count
 
 # These bound the work:
 REVISION_SECONDS, REVISION_SHARE = 2.0, 0.04  # of new speech between two revisions, and of all that is revisable
@@ -242,7 +243,9 @@ class Roster:
         if promising or self._candidate_log_odds(least) < bar + PROMISE:
             for _ in range(UPDATES):
                 clustering.assign()
-            if self._candidate_log_odds(least) < bar:
+            seconds = clustering.voices.totals.seconds
+            is_token = seconds[-1] < min(TOKEN_SECONDS, TOKEN_SHARE * seconds.sum())
+            if self._candidate_log_odds(least) < (-self._tuning.split_log_odds if is_token else bar):
                 self._keep_labels(before.responsibilities)
                 return self._establish() + self.merge() if self.has_room else self._make_room(before)
         clustering.restore(before)
