@@ -1,11 +1,15 @@
 """Each engine on real discussions. The bounds leave room for the chance in so few recordings."""
 
+import numpy as np
 import pytest
 
 from benchmarks.confidence import share_right
+from online_indexer import diarize
 from online_indexer.evaluation.folder import find_recordings, index_file
 from online_indexer.evaluation.rttm import read_rttm
 from online_indexer.evaluation.score import Result, score_events
+from online_indexer.runtime.clock import RATE
+from online_indexer.training.corpus import read_samples
 from tests.support.engines import engine_options, final_turns
 from tests.support.speech import ffmpeg
 
@@ -53,3 +57,12 @@ def test_a_phone_line_does_not_make_two_people_one(shared, tmp_path):
     talk, call = shared / "audio" / "discussions" / "voxconverse_willh.flac", tmp_path / "call.wav"
     ffmpeg("-i", talk, "-af", "highpass=300,lowpass=3400", "-ar", 8000, "-c:a", "gsm_ms", call)
     assert score_events(index_file(call), read_rttm(talk.with_suffix(".rttm"))).final.der < 15  # 54 as one person
+
+
+def test_too_high_a_number_of_speakers_makes_no_speaker_of_scraps(shared):
+    path = shared / "audio" / "discussions" / "voxconverse_ikgcq.flac"
+    samples, turns = read_samples([path]), read_rttm(path.with_suffix(".rttm"))
+    alone = np.zeros(len(samples), bool)
+    for start, end, person in sorted(turns, key=lambda turn: turn.speaker):  # so that overlap is left out
+        alone[int(start * RATE) : int(end * RATE)] = person == "spk00"
+    assert min(own.seconds for own in diarize(samples[alone], speakers=2).totals.values()) > 5

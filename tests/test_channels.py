@@ -191,6 +191,15 @@ def test_a_person_in_the_centre_has_a_label_of_their_own_and_no_channel():
     assert {turn.channel for turn in diarize(samples).between(*middles[2])} == {None}
 
 
+def test_diarize_knows_the_centre_before_anyone_has_spoken_on_a_side():
+    parts, middles = demo_turns((34, 40), (0.5, 6), (12.4, 18), (40, 46))
+    seats = [(0.7, 0.7), (1, 0), (0, 1), (0.7, 0.7)]
+    samples = np.concatenate([np.outer(part, gains) for part, gains in zip(parts, seats, strict=True)])
+    timeline = diarize(samples + hiss(1e-4, samples.shape))
+    assert [main_speaker(timeline.turns, *part) for part in middles] == ["S1", "S2", "S3", "S1"]
+    assert {turn.channel for turn in timeline.between(*middles[0])} == {None}
+
+
 @pytest.mark.parametrize(("mode", "echo_db"), [("auto", -3), ("separate", -3), ("separate", 4)])
 def test_a_loudspeaker_in_the_microphone_is_neither_a_speaker_nor_heard_twice(mode, echo_db):
     (far, near), middles = demo_turns(BOB, ADA)

@@ -23,6 +23,8 @@ _READ_FRAMES = 4096
 _UNKNOWN_FRAMES = 2**62
 _HEADER_BYTES = 2**16
 _SLACK_BYTES = 2048  # more than a header, or a frame of MP3
+_MOST_DAMAGED_BYTES = 2**22  # of MP3, that are searched for the next frame
+_MP3_SYNC = re.compile(rb"\xff[\xe2\xe3\xf2\xf3\xfa\xfb]")
 
 
 class _ForwardSoundFile(soundfile.SoundFile):
@@ -55,6 +57,7 @@ class SoundfileDecoder:
         self._links = links(file.name) if self._peek(0, 4) == b"OggS" else []
         chained = len(self._links) > 1
         self._sound = _open(Link(file.name, *self._links[0]) if chained else os.dup(file.fileno()))
+        self._first_byte = self._decoded_bytes = file.tell()  # of the audio, and the end of what has been read well
         self.sample_rate: int = self._sound.samplerate
         self.channels: int = self._sound.channels
         self._prints_faults = self._sound.subtype.startswith("MPEG")  # libmpg123 does
@@ -114,28 +117,28 @@ class SoundfileDecoder:
             yield None
 
     def _chunks_of_part(self) -> Iterator[Block]:
-        """Silence stands in for the damaged frames of a FLAC file, so that later times stay true."""
+        """Silence stands in for the damaged frames of a FLAC or MP3 file, so that later times stay true."""
         frames = 0
         while True:
             try:
                 while len(chunk := self._read(_READ_FRAMES)) or len(chunk := self._more_mp3(frames)):
-                    frames += len(chunk)
+                    frames, self._decoded_bytes = frames + len(chunk), self._file.tell()
                     yield chunk
                 return
             except soundfile.LibsndfileError:
-                intact = self._next_intact_frame(frames)
-            if intact is None:
+                resumed = self._after_mp3_damage(frames) if self._sound.format == "MP3" else self._after_damage(frames)
+            if not resumed:
                 self.truncated = True
                 self.damaged |= self._sound.format == "MP3" and self._unread_bytes() > _SLACK_BYTES
                 return
             self._sound.close()
-            self._sound, self.damaged = _open_at(self._file.name, intact), True
+            (self._sound, intact), self.damaged = resumed, True
             for start in range(frames, intact, _READ_FRAMES):
                 yield np.zeros((min(_READ_FRAMES, intact - start), self.channels), np.float32)
             frames = intact
 
-    def _next_intact_frame(self, failed: int) -> int | None:
-        """Where a FLAC file can be decoded again, after a read from the frame `failed`. None if it ends there."""
+    def _after_damage(self, failed: int) -> tuple[soundfile.SoundFile, int] | None:
+        """A FLAC file, opened at the first frame that can be decoded after a read from `failed`; and that frame."""
         if self._sound.format != "FLAC" or self.duration is None:
             return None
 
@@ -147,8 +150,23 @@ class SoundfileDecoder:
         first, count = failed + _READ_FRAMES, _READ_FRAMES
         while frames := range(first, min(first + count, self._sound.frames)):  # stretches that double in length
             if is_intact(frames[-1]):
-                return frames[bisect_left(frames, True, key=is_intact)]
+                intact = frames[bisect_left(frames, True, key=is_intact)]
+                return _open_at(self._file.name, intact), intact
             first, count = frames.stop, 2 * count
+        return None
+
+    def _after_mp3_damage(self, failed: int) -> tuple[soundfile.SoundFile, int] | None:
+        """The same for MP3. Its frames have no numbers, so the lost time is judged by the bit rate so far."""
+        place = self._file.tell()
+        for start in [place + sync.start() for sync in _MP3_SYNC.finditer(self._peek(0, _MOST_DAMAGED_BYTES))]:
+            self._file.seek(start)
+            with suppress(soundfile.LibsndfileError), _open(os.dup(self._file.fileno())) as trial, muted_stderr():
+                if trial.samplerate == self.sample_rate and len(trial.read(_READ_FRAMES)) == _READ_FRAMES:
+                    self._file.seek(start)
+                    lost = failed * (start - self._decoded_bytes) // max(self._decoded_bytes - self._first_byte, 1)
+                    self._guessed = False
+                    return _open(os.dup(self._file.fileno())), failed + lost
+        self._file.seek(place)
         return None
 
     def _link_seconds(self, link: tuple[int, int]) -> float:

@@ -200,7 +200,7 @@ def _written(result: "Diarized") -> "Diarized | IndexerError":
         note(f"{result.places.name}: {remark}")
     end = next(event for event in result.events if isinstance(event, End))
     if end.cut_short:
-        note(f"{result.places.name} is cut short, and {clock(end.duration)} of it is diarized: {end.cut_short}")
+        note(f"{result.places.name} is diarized up to {clock(end.duration)}, but {end.cut_short}")
     return result
 
 

@@ -138,5 +138,5 @@ def _recognised(
             recording, timeline, recogniser, lambda share: bar.update(task, completed=share)
         )
     if cut_short:
-        note(f"{recording.name} is cut short: {cut_short}")
+        note(f"{recording.name} is not transcribed in full: {cut_short}")
     return events

@@ -47,7 +47,7 @@ class Calibration:
     def supplement(self, voiceprint: np.ndarray, embedding: np.ndarray, seconds: float) -> np.ndarray:
         """What follows a GMM's voiceprint: its channel, the network's direction, commonness, shortness, and a 1."""
         direction = self.direction(embedding)
-        rest = np.array([commonness(self.cohort @ direction), max(seconds, SHORTEST) ** -0.5, 1])
+        rest = np.array([commonness(np.vecdot(self.cohort, direction)), max(seconds, SHORTEST) ** -0.5, 1])
         return np.concatenate([self.channel_axes @ voiceprint[:-1], direction, rest], dtype=np.float32)
 
     @property

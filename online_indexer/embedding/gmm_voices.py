@@ -76,7 +76,7 @@ class GmmVoices:
 
     def voiceprint(self, statistics: np.ndarray, seconds: float) -> np.ndarray:
         (own,) = self._directions(statistics[None].astype(np.float32), np.array([seconds]))
-        return np.append(own, np.sort(self._anchor_directions @ own)[-COHORT:].mean())
+        return np.append(own, np.sort(np.vecdot(self._anchor_directions, own))[-COHORT:].mean())
 
     @staticmethod
     def lengthening(seconds: float) -> float:

@@ -45,6 +45,7 @@ class Separator:
         self._paths = list(range(channels if declared else 1))  # those that there are
         self._recent = np.empty(0, np.float32)  # of the mix
         self._between_left = 0.0  # seconds
+        self._hindsight = Levels(sample_rate, channels)  # measures the hops that were passed over and prove to matter
         self._latest: Coupling | None = None  # of the last hop that was measured
 
     def measure(self, hop: np.ndarray, mix: np.ndarray | None) -> Measured:
@@ -60,8 +61,11 @@ class Separator:
         (hop, mix, frames, known_then), before = measured, self._paths
         assert self._latest and known_then
         coupled = self._latest.with_echoes_of(known_then)
-        if frames and not self._declared:
+        overtaken = known_then is not self._latest and len(hop) >= self._levels.frame  # by a hop that was measured
+        if (frames or overtaken) and not self._declared:
             self._paths = self._separate_paths(coupled)
+            if len(self._paths) > 1:
+                frames = frames or self._hindsight.measure(hop)
         signals = {} if mix is None else {0: mix}
         if len(self._paths) > 1:
             signals = self._gated(hop, frames, coupled)

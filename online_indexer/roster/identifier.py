@@ -21,7 +21,7 @@ LEAST_SECONDS = 3.0  # of speech before a speaker, or what they hold of a strang
 PART_SECONDS = 4.0  # in each of two parts of a speaker, for their purity to be tested
 ONE_PERSON_LOG_ODDS = 2.0  # from which two parts need no such test
 LARGE_PART = 0.2  # of a speaker; a smaller part that matches worse is more often noise than a person
-UNITING_SECONDS = 8.0  # that each of two speakers needs before they are united in a stream that goes on
+UNITING_SECONDS = 20.0  # that each of two speakers needs before they are united in a stream that goes on
 TWO_PEOPLE_LOG_ODDS = -2.0  # below which two speakers on one channel are not united, however well both match a person
 GROWTH = 0.1  # the share by which a speaker's speech must change for their voiceprint to be made again
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from online_indexer.embedding.calibration import USUAL_CHANCES
 from online_indexer.embedding.voice_model import VoiceModel
-from online_indexer.embedding.voiceprints import contested, voiceprint_scores
+from online_indexer.embedding.voiceprints import voiceprint_scores
 
 # In points of score:
 LEAD = 0.15  # by which the best person must beat the next, and a speaker must beat all who have no name
@@ -45,14 +45,16 @@ class KnownVoices:
         if not (self and speakers):
             return [Identification(None, -np.inf)] * len(speakers)
         scores = np.array([voiceprint_scores(self.voices, parts, self.voiceprints).min(axis=0) for parts in speakers])
+        outdone = scores < scores.max(axis=0) - UNEVEN  # as that person is another of the speakers
         names = held or [None] * len(speakers)
-        found = list(map(self._choice, speakers, contested(scores, scores.max(axis=0)), names))
-        best, nameless = scores.max(axis=0), scores[[not each.name for each in found]].max(axis=0, initial=-np.inf)
-        for place, each in enumerate(found):
-            person = self.names.index(each.name) if each.name else 0
-            score, slack = scores[place, person], SLACK * (each.name == names[place])
-            if best[person] - score > UNEVEN or score - nameless[person] + slack < LEAD:
-                found[place] = each._replace(name=None)  # another speaker is the person, or may as well be
+        people = list(map(self._person, speakers, np.where(outdone, -np.inf, scores), names))
+        nameless = scores[[person is None for person in people]].max(axis=0, initial=-np.inf)
+        found = []
+        for person, own, name in zip(people, scores, names, strict=True):
+            if person is not None and own[person] + self._slack(person, name) >= nameless[person] + LEAD:
+                found.append(Identification(self.names[person], round(float(own[person]), 3)))
+            else:
+                found.append(Identification(None, round(float(own.max()), 3)))
         return found
 
     def might_name(self, voiceprint: np.ndarray) -> bool:
@@ -60,12 +62,14 @@ class KnownVoices:
         scores = voiceprint_scores(self.voices, voiceprint[None], self.voiceprints)[0]
         return scores.max() + SLACK >= self._threshold(voiceprint, int(scores.argmax()))
 
-    def _choice(self, parts: np.ndarray, scores: np.ndarray, held: str | None) -> Identification:
-        first, *others = np.argsort(-scores)[:2]
-        name, slack = self.names[first], SLACK if held == self.names[first] else 0.0
-        clear = all(scores[first] - scores[other] + slack >= LEAD for other in others)
-        sure = clear and scores[first] + slack >= self._threshold(parts[0], first)
-        return Identification(name if sure else None, round(float(scores[first]), 3))
+    def _person(self, parts: np.ndarray, scores: np.ndarray, held: str | None) -> int | None:
+        """The one whom a speaker matches well enough, and clearly better than anyone else."""
+        first, *others = np.argsort(-scores)[:2].tolist()
+        needed = max([self._threshold(parts[0], first), *(scores[other] + LEAD for other in others)])
+        return first if scores[first] + self._slack(first, held) >= needed else None
+
+    def _slack(self, person: int, held: str | None) -> float:
+        return SLACK if held == self.names[person] else 0.0
 
     def _threshold(self, voiceprint: np.ndarray, person: int) -> float:
         return self.voices.naming_threshold(voiceprint, self.voiceprints[person], max(len(self), USUAL_CHANCES))

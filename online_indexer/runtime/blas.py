@@ -1,10 +1,12 @@
 """Keeping matrix products on the calling thread.
 
 A BLAS thread that has been woken spins for far longer than our products take, so a program with the default number of
-threads would use every core to do one core's work.
+threads would use every core to do one core's work. For a large matrix times a vector, `np.vecdot` wakes none either.
 """
 
-from contextlib import AbstractContextManager
+import threading
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from functools import cache
 from typing import TYPE_CHECKING
 
@@ -14,6 +16,8 @@ if TYPE_CHECKING:
     from threadpoolctl import ThreadpoolController
 
 ONE_THREAD = 2**19 - 1  # multiplications up to which OpenBLAS wakes no other thread
+
+_lock, _limit, _holders = threading.Lock(), ExitStack(), 0
 
 
 def product(left: np.ndarray, right: np.ndarray) -> np.ndarray:
@@ -31,9 +35,24 @@ def has_one_thread() -> bool:
     return all(library.num_threads == 1 for library in _blas().lib_controllers)
 
 
-def one_blas_thread() -> AbstractContextManager[object]:
-    """Limit BLAS itself for a while, as a finished recording is faster in large products."""
-    return _blas().limit(limits=1)
+@contextmanager
+def one_blas_thread() -> Iterator[None]:
+    """Limit BLAS itself for a while, as a finished recording is faster in large products.
+
+    Several threads may be within this at once. The last to leave restores the limit that the first one found.
+    """
+    global _holders
+    with _lock:
+        if not _holders:
+            _limit.enter_context(_blas().limit(limits=1))
+        _holders += 1
+    try:
+        yield
+    finally:
+        with _lock:
+            _holders -= 1
+            if not _holders:
+                _limit.close()
 
 
 @cache

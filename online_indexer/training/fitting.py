@@ -26,10 +26,10 @@ def fit_ubm(frames: np.ndarray, components: int, seed: int) -> Ubm:
         components, covariance_type="diag", max_iter=25, reg_covar=1e-3, init_params="k-means++", random_state=seed
     )
     frames = frames.astype(np.float64)
-    sound = frames[:, SOUND] / frames[:, SOUND].std(axis=0)
+    sound = (frames[:, SOUND] / frames[:, SOUND].std(axis=0)).astype(np.float32)  # in which EM takes half the time
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)  # later iterations change nothing that matters
-        posteriors = mixture.fit(sound).predict_proba(sound)
+        posteriors = mixture.fit(sound).predict_proba(sound).astype(np.float64)
     counts = posteriors.sum(axis=0)[:, None] + 1e-6
     means = posteriors.T @ frames / counts
     variances = np.maximum(posteriors.T @ frames**2 / counts - means**2, 0.01 * frames.var(axis=0))

@@ -1,5 +1,6 @@
 """From people's speech to a model."""
 
+import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -74,7 +75,7 @@ def simulate_rooms(talkers: list[Talker], surroundings: Surroundings, recipe: Re
 
 def fit_model(rooms: list[Room], recipe: Recipe, progress: Progress = quietly) -> Model:
     people = [person for room in rooms for person in room.values()]
-    stride = max(sum(map(len, people)) // UBM_FRAMES, 1)
+    stride = math.ceil(sum(map(len, people)) / UBM_FRAMES)
     for sample in progress([np.vstack([person[::stride] for person in people])], "Fitting the ubm"):
         ubm = fit_ubm(sample, recipe.components, recipe.seed)
 

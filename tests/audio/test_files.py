@@ -115,11 +115,24 @@ def test_a_damaged_flac_file_is_read_to_its_end_with_true_times(clean, tmp_path)
     assert not samples[lost].any()
 
 
-@pytest.mark.parametrize(("suffix", "stops_there"), [("ogg", False), ("opus", False), ("mp3", True)])
-def test_damage_in_the_middle_is_named(suffix, stops_there, clean, tmp_path):
+@pytest.mark.parametrize("suffix", ["ogg", "opus", "mp3"])
+def test_damage_in_the_middle_is_named(suffix, clean, tmp_path):
     ffmpeg("-i", clean, "-b:a", "64k", tmp_path / f"a.{suffix}")
     _, audio = decode(with_zeros(tmp_path / f"a.{suffix}", 0.5))
-    assert (audio.truncated, audio.damaged) == (stops_there, True)
+    assert (audio.truncated, audio.damaged) == (False, True)
+
+
+@pytest.mark.parametrize("options", [[], ["-write_xing", "0"]])
+def test_a_damaged_mp3_file_is_read_to_its_end_with_nearly_true_times(options, clean, tmp_path, capfd):
+    ffmpeg("-i", clean, "-b:a", "64k", *options, tmp_path / "a.mp3")
+    whole = decode(tmp_path / "a.mp3")[0].ravel()
+    samples = decode(with_zeros(tmp_path / "a.mp3", 0.3, 0.7))[0].ravel()
+    match = (
+        np.correlate(samples[-RATE:], whole[-RATE // 2 : -RATE // 4]) / np.square(whole[-RATE // 2 : -RATE // 4]).sum()
+    )
+    assert match.max() > 0.99
+    assert len(samples) == pytest.approx(len(whole), abs=0.15 * RATE)
+    assert capfd.readouterr() == ("", "")
 
 
 @pytest.mark.parametrize("form", ["wav", "flac"])

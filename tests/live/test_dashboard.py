@@ -194,6 +194,11 @@ def test_beside_the_timeline_the_state_does_not_grow():
     assert size(meeting(turns=6000)) < 1.05 * size(meeting(turns=600))
 
 
+def test_plain_lines_say_when_a_name_is_withdrawn():
+    news = [Speaker("S1", "recognised", "Ada"), Speaker("S1", "recognised")]
+    assert PlainLines(1).after(news, 0) == "S1 is Ada\nS1's name is withdrawn\n"
+
+
 def test_plain_lines_say_a_turn_once_and_again_if_it_is_relabelled():
     lines = PlainLines(latency=1)
     assert lines.after([Turn(0, 0, 3, "S1", None, 1)], 4) == ""

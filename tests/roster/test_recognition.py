@@ -132,6 +132,18 @@ def test_two_speakers_who_are_recognised_as_one_person_become_one(two_microphone
     assert set(timeline.embeddings) <= set(timeline.totals)
 
 
+@pytest.mark.parametrize("run", [live, diarize])
+def test_someone_who_was_enrolled_in_this_room_does_not_swallow_her_colleagues(shared, tmp_path, run):
+    earlier, later = (shared / "audio" / "discussions" / f"ami_ES2004a_{start}.flac" for start in ("0750", "0948"))
+    heard, turns = read_samples([earlier]), read_rttm(earlier.with_suffix(".rttm"))
+    hers = [heard[round(start * RATE) : round(end * RATE)] for start, end, person in turns if person == "FEE013"]
+    Library(library := tmp_path / "known").enroll("Di", np.concatenate(hers), force=True)
+    samples = read_samples([later])
+    timeline = run(samples, library=library)
+    assert len(timeline.totals) == len(run(samples).totals) > 2
+    assert [timeline.name_of(speaker) for speaker in timeline.totals].count("Di") == 1
+
+
 def test_a_given_number_of_speakers_is_kept_and_only_one_gets_the_name(two_microphones):
     samples, library = two_microphones
     timeline = diarize(samples, channel_mode="separate", library=library, speakers=2)

@@ -1,5 +1,7 @@
 """Matrix products that stay on one thread."""
 
+from contextlib import ExitStack
+
 import numpy as np
 import pytest
 from threadpoolctl import threadpool_info, threadpool_limits
@@ -25,4 +27,15 @@ def test_the_host_gets_its_threads_back_even_after_an_error():
         with pytest.raises(ZeroDivisionError), one_blas_thread():
             during = threads()
             raise ZeroDivisionError
+        assert (during, threads()) == ({1}, before)
+
+
+def test_the_host_gets_its_threads_back_after_two_calls_that_overlap():
+    with threadpool_limits(3):
+        before, first, second = threads(), ExitStack(), ExitStack()
+        first.enter_context(one_blas_thread())
+        second.enter_context(one_blas_thread())
+        first.close()
+        during = threads()
+        second.close()
         assert (during, threads()) == ({1}, before)
