@@ -3,6 +3,7 @@
 The terminal and the server both drive a `Stream`. They differ in where its audio comes from and where its events go.
 """
 
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from datetime import datetime
 from typing import TYPE_CHECKING, Protocol, Self
@@ -70,6 +71,10 @@ class Stream:
     def start(self, source: str, started_at: datetime, **facts: object) -> Start:
         """The log's first event. `facts` about the source, such as its number of `channels`, join the settings."""
         return start_event(started_at, source, self.indexer.settings, sample_rate=self.indexer.sample_rate, **facts)
+
+    def at_once(self) -> AbstractContextManager[object]:
+        """Within this, the recogniser waits for all the calls, as for a last `push` and a `flush`."""
+        return self.transcriber.at_once() if self.transcriber else nullcontext()
 
     def push(self, block: np.ndarray) -> list[Event]:
         start, events = self.indexer.received, self.indexer.push(block)

@@ -59,13 +59,16 @@ class Stream:
         return self._stream.poll()
 
     def flush(self) -> list[Event]:
-        return [*self.push(), *self._stream.flush()]
+        with self._stream.at_once():
+            return [*self.push(), *self._stream.flush()]
 
     def skip(self, seconds: float, reason: str) -> list[Event]:
-        return [*self.push(), *self._stream.skip(seconds, reason)]
+        with self._stream.at_once():
+            return [*self.push(), *self._stream.skip(seconds, reason)]
 
     def finish(self) -> list[Event]:
-        return [*([] if self.words_failed else self.push()), *self._stream.finish()]
+        with self._stream.at_once():
+            return [*([] if self.words_failed else self.push()), *self._stream.finish()]
 
     def last_words(self) -> list[Event]:
         return self._stream.last_words(timeout=0)

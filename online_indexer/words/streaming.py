@@ -3,6 +3,7 @@
 import math
 from collections import deque
 from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from itertools import groupby
 from threading import Condition, Thread
 
@@ -72,6 +73,10 @@ class StreamingTranscriber:
     @property
     def finished(self) -> bool:
         return not (self._thread.is_alive() or self._found or self._failure or self._ledger)
+
+    def at_once(self) -> AbstractContextManager[object]:
+        """The thread takes no work within this. Audio that is pushed just before a flush is then decoded only once."""
+        return self._changed
 
     def push(self, block: Samples, start: float, events: Sequence[Event]) -> None:
         """Take a block that begins at a stream time, with the events that the indexer gave for it."""
