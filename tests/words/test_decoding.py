@@ -1,5 +1,7 @@
 """What is decoded, given the turns, and what is kept of it. The words are tones, so every answer is exact."""
 
+from time import sleep
+
 import numpy as np
 import pytest
 import soundfile
@@ -235,6 +237,17 @@ def test_a_flush_does_not_stop_to_check_a_language_that_is_sure():
     talk.say(0.5, range(10, 27))
     assert numbers(live(talk, recogniser := Counting())) == list(range(10, 27))
     assert [each == "sample" for each in recogniser.windows[-3:]] == [True, False, False]
+
+
+def test_audio_that_is_pushed_at_once_with_a_flush_is_decoded_once():
+    talk = Talk(5)
+    talk.say(0.5, range(10, 19))
+    transcriber = StreamingTranscriber(recogniser := ToneRecogniser(), RATE, latency=1.0)
+    with transcriber.at_once():
+        transcriber.push(talk.samples, 0, labels_of(talk, 0, 5))
+        sleep(0.2)  # in which its thread would begin
+        transcriber.flush(5)
+    assert (numbers(transcriber.finish()), len(recogniser.windows)) == (list(range(10, 19)), 1)
 
 
 def test_a_recording_with_other_channels_than_its_log(tmp_path):
