@@ -28,7 +28,7 @@ class Options:
     library: Path | None = None
     words: WordOptions | None = None
     max_streams: int | None = None
-    max_load: float = 0.75  # the share of its core that a worker may promise
+    max_load: float = 0.72  # the share of its core that a worker may promise
     max_upload: float = 500.0  # MB
     idle: float = 60.0  # seconds
 
