@@ -22,7 +22,7 @@ def read_samples(paths: list[Path], seconds: float = LONGEST) -> np.ndarray:
     hops, wanted = [np.empty(0, np.float32)], round(seconds * RATE)
     for path in paths:
         with AudioFile(path) as audio:
-            for hop in mixed(audio.blocks(), audio.sample_rate):
+            for hop in mixed(audio.blocks(), audio.sample_rate, hop_seconds=0.25):
                 hops.append(hop[:wanted])
                 wanted -= len(hops[-1])
                 if not wanted:
