@@ -4,7 +4,9 @@ import os
 import re
 from collections import defaultdict
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -82,20 +84,26 @@ def _spans(timeline: Timeline, separate: bool) -> dict[str, dict[int | None, np.
 
 
 def _split(spans: dict[str, dict[int | None, np.ndarray]], audio: Audio, tracks: dict[str, soundfile.SoundFile]) -> int:
-    """Write the audio to every track under its speaker's gain, and give the number of frames."""
+    """Write every track, and give the number of frames. Threads share the work, as even silence is slow to encode."""
     frames = 0
-    for block in audio.blocks(1):
-        times, samples = (frames + np.arange(len(block))) / audio.sample_rate, np.nan_to_num(block).clip(-1, 1)
-        silence = np.zeros((len(block), next(iter(tracks.values())).channels), np.int32)  # which needs no converting
-        for speaker, track in tracks.items():
-            parts = [
-                _source(samples, channel, track.channels) * gain(near, times)[:, None]
-                for channel, turns in spans[speaker].items()
-                if len(near := _near(turns, times))
-            ]
-            track.write(np.sum(parts, axis=0).clip(-1, 1) if parts else silence)
-        frames += len(block)
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        for block in audio.blocks(1):
+            times, samples = (frames + np.arange(len(block))) / audio.sample_rate, np.nan_to_num(block).clip(-1, 1)
+            list(pool.map(partial(_write, samples, times), tracks.values(), [spans[speaker] for speaker in tracks]))
+            frames += len(block)
     return frames
+
+
+def _write(
+    samples: np.ndarray, times: np.ndarray, track: soundfile.SoundFile, spans: dict[int | None, np.ndarray]
+) -> None:
+    """One block, under its speaker's gain."""
+    parts = [
+        _source(samples, channel, track.channels) * gain(near, times)[:, None]
+        for channel, turns in spans.items()
+        if len(near := _near(turns, times))
+    ]
+    track.write(np.sum(parts, axis=0).clip(-1, 1) if parts else np.zeros((len(samples), track.channels), np.int32))
 
 
 def _source(samples: np.ndarray, channel: int | None, channels: int) -> np.ndarray:
