@@ -192,6 +192,8 @@ def _saved(
 
 
 def _written(result: "Diarized") -> "Diarized | IndexerError":
+    from online_indexer.audio.file import TRUNCATED
+
     try:
         result.places.write(result.events)
     except IndexerError as error:
@@ -199,8 +201,10 @@ def _written(result: "Diarized") -> "Diarized | IndexerError":
     for remark in left_out(next(event for event in result.events if isinstance(event, Start))):
         note(f"{result.places.name}: {remark}")
     end = next(event for event in result.events if isinstance(event, End))
-    if end.cut_short:
-        note(f"{result.places.name} is diarized up to {clock(end.duration)}, but {end.cut_short}")
+    if end.cut_short and TRUNCATED in end.cut_short:
+        note(f"{result.places.name} is cut short, and {clock(end.duration)} of it is diarized: {end.cut_short}")
+    elif end.cut_short:
+        note(f"{result.places.name} is diarized, but {end.cut_short}")
     return result
 
 
