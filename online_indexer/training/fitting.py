@@ -26,7 +26,7 @@ def fit_ubm(frames: np.ndarray, components: int, seed: int) -> Ubm:
         components, covariance_type="diag", max_iter=25, reg_covar=1e-3, init_params="k-means++", random_state=seed
     )
     frames = frames.astype(np.float64)
-    sound = (frames[:, SOUND] / frames[:, SOUND].std(axis=0)).astype(np.float32)  # in which EM takes half the time
+    sound = (frames[:, SOUND] / frames[:, SOUND].std(axis=0)).astype(np.float32)  # in which EM is faster
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)  # later iterations change nothing that matters
         posteriors = mixture.fit(sound).predict_proba(sound).astype(np.float64)
