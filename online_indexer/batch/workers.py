@@ -1,6 +1,7 @@
 """Working through recordings with one engine: on one core, on many, or on a Dask cluster."""
 
 import os
+import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from functools import lru_cache, partial
@@ -38,15 +39,27 @@ def attempts(
         yield from (_attempt(task, item, engine) for item in items)
         return
     recipe = engine.settings.with_absolute_paths(), engine.fingerprint
-    work = (partial(_attempt, task, item, recipe) for item in items)
+    work = [partial(_attempt, task, item, recipe) for item in items]
     if scheduler:
         yield from _on_cluster(work, scheduler, in_order)
     else:
-        order = "generator" if in_order else "generator_unordered"
-        parallel = Parallel(
-            min(jobs, len(items)), return_as=order, batch_size=1, initializer=exit_with_parent, initargs=(os.getpid(),)
-        )
-        yield from parallel(delayed(call)() for call in work)
+        yield from on_cores(work, jobs, in_order)
+
+
+def on_cores(work: Sequence[Callable[[], _Result]], jobs: int, in_order: bool) -> Iterator[_Result]:
+    """The result of each call. The worker processes end with this one, even if it is killed."""
+    warnings.filterwarnings("ignore", ".*adjusting the input task iterator", module="joblib")  # a caller may stop early
+    order = "generator" if in_order else "generator_unordered"
+    workers = max(min(jobs, len(work)), 1)
+    parallel = Parallel(workers, return_as=order, batch_size=1, initializer=exit_with_parent, initargs=(os.getpid(),))
+    yield from parallel(delayed(call)() for call in work)
+
+
+def raised(result: _Result | IndexerError) -> _Result:
+    """For those who cannot go on after a failed attempt."""
+    if isinstance(result, IndexerError):
+        raise result
+    return result
 
 
 def _on_cluster(work: Iterable[Callable[[], _Result]], scheduler: str, in_order: bool) -> Iterator[_Result]:

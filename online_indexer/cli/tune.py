@@ -21,7 +21,10 @@ def tune(
     trials: Annotated[
         int, Option(metavar="N", min=2, max=10_000, help="How many settings to try on each recording.")
     ] = 40,
-    jobs: Annotated[int, Option("--jobs", metavar="N", min=1, help="Try this many recordings at once.")] = 1,
+    jobs: Annotated[
+        int | None,
+        Option("--jobs", metavar="N", min=1, help="Try this many recordings at once. By default, one for each core."),
+    ] = None,
     engine: Engine = Settings.engine,
     latency: Latency = Settings.latency,
     *,
@@ -29,6 +32,7 @@ def tune(
 ) -> None:
     """Fit the free parameters to labelled recordings, for --tuning. It starts from --tuning, or from the defaults."""
     import numpy as np
+    from joblib import cpu_count
     from rich import box
     from rich.console import Console
     from rich.table import Column, Table
@@ -52,7 +56,7 @@ def tune(
             loaded,
             latency,
             trials,
-            jobs,
+            jobs or cpu_count(only_physical_cores=True),
             lambda steps, text, total: bar.track(steps, total, description=text),
         )
     write(output, [tuning_text(tuned.tuning if tuned.improved else loaded.tuning, engine)])

@@ -10,7 +10,7 @@ from joblib import effective_n_jobs
 
 from online_indexer import Indexer
 from online_indexer.audio.file import AudioFile
-from online_indexer.batch.workers import attempts
+from online_indexer.batch.workers import attempts, raised
 from online_indexer.engine import Engine, as_engine
 from online_indexer.evaluation.corpus import Recording, find_recordings
 from online_indexer.evaluation.score import STRICT, Result, Rules, pyannote, score_events, score_turns
@@ -48,7 +48,7 @@ def evaluate_recordings(
         options.pop("latency", None)
     task = partial(_evaluate, rules=rules, offline=offline, options=options)
     work = [(recording, places.get(recording.name)) for recording in recordings]
-    return map(_raised, attempts(task, work, engine, jobs if jobs > 0 else effective_n_jobs(jobs), in_order=True))
+    return map(raised, attempts(task, work, engine, jobs if jobs > 0 else effective_n_jobs(jobs), in_order=True))
 
 
 def index_file(path: Path, **options: Any) -> list[Event]:
@@ -60,12 +60,6 @@ def index_file(path: Path, **options: Any) -> list[Event]:
 def _index(audio: AudioFile, options: dict[str, Any]) -> list[Event]:
     indexer = Indexer(sample_rate=audio.sample_rate, **options)
     return [event for block in audio.blocks() for event in indexer.push(block)] + indexer.finish()
-
-
-def _raised(outcome: tuple[str, Result] | IndexerError) -> tuple[str, Result]:
-    if isinstance(outcome, IndexerError):
-        raise outcome
-    return outcome
 
 
 def _places(recordings: list[Recording], folder: Path) -> dict[str, Path]:

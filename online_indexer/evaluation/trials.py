@@ -72,8 +72,14 @@ class CachedRecording:
 
     def outcome(self, tuning: Tuning) -> Outcome:
         tracker = SpeakerTracker(self._space, tuning, self._settings)
-        live, final = self._speaking(self._labels(tracker))[1], self._speaking(tracker.turns.turns)[1]
-        return Outcome(self.speech, self._error(live), self._error(final), abs(len(final) - len(self._reference)))
+        return self._outcome(self._labels(tracker), tracker.turns.turns)
+
+    def outcome_and_label_examples(self, tuning: Tuning) -> tuple[Outcome, Examples]:
+        """From one run, as that is what takes the time."""
+        tracker, inputs = SpeakerTracker(self._space, tuning, self._settings), list[LabelStatistics]()
+        tracker.labeller.on_label = inputs.append
+        labels = self._labels(tracker)
+        return self._outcome(labels, tracker.turns.turns), self._label_examples(labels, inputs)
 
     def pair_examples(self, tuning: Tuning) -> Examples:
         """Each two clusters that the roster compared, and whether they were one person."""
@@ -99,11 +105,13 @@ class CachedRecording:
         kept = np.random.default_rng(0).permutation(len(examples.inputs))[:MOST_EXAMPLES]
         return Examples(*(part[kept] for part in examples))
 
-    def label_examples(self, tuning: Tuning) -> Examples:
+    def _outcome(self, labels: list[Label], turns: Speech) -> Outcome:
+        live, final = self._speaking(labels)[1], self._speaking(turns)[1]
+        return Outcome(self.speech, self._error(live), self._error(final), abs(len(final) - len(self._reference)))
+
+    def _label_examples(self, labels: list[Label], inputs: list[LabelStatistics]) -> Examples:
         """Each live label of reference speech, and the share of it that was its speaker's."""
-        tracker, inputs = SpeakerTracker(self._space, tuning, self._settings), list[LabelStatistics]()
-        tracker.labeller.on_label = inputs.append
-        names, live = self._speaking(labels := self._labels(tracker))
+        names, live = self._speaking(labels)
         people, rows = linear_sum_assignment(self._reference.astype(np.float32) @ live.T, maximize=True)
         own = {names[row]: self._reference[person] for person, row in zip(people, rows, strict=True)}
         anybody, nobody = self._reference.sum(axis=0) > 0, np.zeros_like(self._scored)

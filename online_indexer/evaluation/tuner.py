@@ -8,12 +8,13 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import PurePosixPath
 from typing import Any, NamedTuple
 
 import numpy as np
-from joblib import Parallel, delayed
 
+from online_indexer.batch.workers import attempts, on_cores, raised
 from online_indexer.engine import Engine
 from online_indexer.evaluation.corpus import Recording
 from online_indexer.evaluation.regression import fit_logistic
@@ -53,7 +54,8 @@ def tune(
     progress: Progress = _quietly,
 ) -> Tuned:
     corpora = _corpora(recordings)
-    cached = [_whole(each, engine, latency) for each in progress(recordings, "Listening", len(recordings))]
+    listening = attempts(partial(_whole, latency=latency), recordings, engine, jobs, in_order=True)
+    cached = list(progress(map(raised, listening), "Listening", len(recordings)))
     return tune_cached(cached, corpora, engine.tuning, trials, jobs, progress)
 
 
@@ -68,8 +70,8 @@ def tune_cached(
     """`corpora` names each recording's."""
 
     def for_each(task: Callable[[CachedRecording, Any], Any], arguments: Iterable[Any], description: str) -> list[Any]:
-        work = Parallel(jobs, return_as="generator")(map(delayed(task), cached, arguments))
-        return list(progress(work, description, len(cached)))
+        work = [partial(task, each, argument) for each, argument in zip(cached, arguments, strict=True)]
+        return list(progress(on_cores(work, jobs, in_order=True), description, len(cached)))
 
     of_corpus = {name: np.array(corpora) == name for name in corpora}
     shares = _shares(np.array([each.speech for each in cached]), np.array(corpora))
@@ -93,11 +95,13 @@ def tune_cached(
     rises = rises.clip(-limit, limit)
     chosen = {name: _moved(fitted[name], _step(changes, own[:, None] * rises)) for name, own in without.items()}
 
-    checked = np.array(for_each(outcomes, ([start, chosen[name]] for name in corpora), "Cross-validating"))
+    at_start = for_each(CachedRecording.outcome, [start] * len(cached), "Scoring the start")
+    runs = for_each(CachedRecording.outcome_and_label_examples, map(chosen.get, corpora), "Cross-validating")
+    at_chosen, labels = zip(*runs, strict=True)
+    checked = np.stack([at_start, at_chosen], axis=1)
     before, left_out = ({name: checked[own, side].sum(axis=0) for name, own in of_corpus.items()} for side in (0, 1))
     loss_before, loss_left_out = shares @ _losses(checked)
 
-    labels = for_each(CachedRecording.label_examples, (chosen[name] for name in corpora), "Learning confidence")
     tuning = replace(chosen[None], confidence_weights=fit_logistic(labels, shares, start.confidence_weights))
     return Tuned(tuning, bool(loss_left_out < loss_before), before, left_out)
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from online_indexer.frontend.copies import are_copies
+from online_indexer.frontend.copies import are_copies, channel_products
 from online_indexer.runtime.state import StateDict, StateReader
 
 FRAME_SECONDS = 0.032
@@ -46,14 +46,13 @@ class Mixer:
         seconds = len(hop) / self._rate
         memory = float(np.exp(-seconds / MEMORY_SECONDS))
         channels = np.ascontiguousarray(hop.T)
-        centred = channels - channels.mean(axis=1, keepdims=True)
-        products = centred @ centred.T
+        products = channel_products(channels.T)
         self._covariance = memory * self._covariance + products
         self._own -= seconds
         self._follow_polarity()
         nothing_to_choose = self._begun and self._kept.all() and are_copies(products)
         if seconds >= SLICE_FRAMES * FRAME_SECONDS and not nothing_to_choose:
-            self._choose(self._spectra(centred), memory)
+            self._choose(self._spectra(channels - channels.mean(axis=1, keepdims=True)), memory)
         signs = self._signs * self._kept * self._signs[self._kept.argmax()]  # the first one kept is never turned
         before, self._weights = self._weights, self._levelled(signs)
         mono = self._weights @ channels

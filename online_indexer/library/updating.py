@@ -3,16 +3,15 @@
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple, TypeVar
-
-from joblib import Parallel, delayed
 
 from online_indexer.audio.file import DAMAGED, TRUNCATED
 from online_indexer.batch.folders import recordings_under
 from online_indexer.batch.logs import is_log, logs_under
 from online_indexer.batch.recording import AudioInput
-from online_indexer.batch.workers import attempts, in_this_process
+from online_indexer.batch.workers import attempts, in_this_process, on_cores
 from online_indexer.engine import Engine
 from online_indexer.library.channels import LoggedChannels, with_channel
 from online_indexer.library.indexing import (
@@ -128,8 +127,8 @@ class Update:
 
     def _index_logs(self, logs: list[Path]) -> None:
         """A cluster would only be sent the words and send them back, so logs are read on this machine."""
-        workers = Parallel(max(min(self._jobs, len(logs)), 1), return_as="generator")
-        for transcript, speakers in self._succeeded(workers(map(delayed(index_log), logs))):
+        results = on_cores([partial(index_log, log) for log in logs], self._jobs, in_order=True)
+        for transcript, speakers in self._succeeded(results):
             self._transcripts.add((transcript, speakers))
             self.outcome.indexed.append(transcript.path)
             self.outcome.logs[transcript.path] = transcript.words

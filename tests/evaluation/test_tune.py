@@ -13,6 +13,7 @@ from online_indexer.evaluation.folder import evaluate_folder
 from online_indexer.evaluation.rttm import read_rttm
 from online_indexer.evaluation.score import Result
 from online_indexer.evaluation.trials import CachedRecording
+from online_indexer.evaluation.tuner import tune
 from online_indexer.roster.tuning import read_tuning, tuning_text
 from online_indexer.runtime.bundled import bundled
 from online_indexer.runtime.clock import FRAME_RATE, RATE
@@ -47,6 +48,12 @@ def test_tune_prints_the_left_out_errors_and_writes_a_tuning(folder, tmp_path):
     assert (read_tuning(output, "gmm") == loaded("gmm").tuning) == ("the start is kept" in done.stdout)
     assert "S1" in command("replay", folder / "calls" / "calls.wav", "--speed", "max", "--tuning", output).stdout
     assert "already exists" in refusal("tune", folder, "-o", output)
+
+
+def test_the_number_of_jobs_does_not_change_the_result(folder):
+    recordings = find_recordings(folder)[0]
+    alone, together = (tune(recordings, loaded("gmm"), latency=1.0, trials=2, jobs=jobs) for jobs in (1, 2))
+    assert alone.tuning == together.tuning != loaded("gmm").tuning
 
 
 def test_a_tuning_changes_the_answer(tmp_path):
@@ -104,3 +111,11 @@ def test_a_truncated_recording_is_not_tuned_on(folder, tmp_path):
     cut = shutil.copytree(folder, tmp_path / "cut") / "calls" / "calls.wav"
     cut.write_bytes(cut.read_bytes()[:50_000])
     assert "calls.wav, as the audio stops before" in refusal("tune", tmp_path / "cut", "-o", tmp_path / "tuning.json")
+
+
+@pytest.mark.parametrize("name", ["tune", "evaluate"])
+def test_a_failure_among_several_jobs_is_one_line(folder, tmp_path, name):
+    broken = shutil.copytree(folder, tmp_path / "broken", ignore=shutil.ignore_patterns("*.uem"))
+    (broken / "calls" / "calls.wav").write_text("This is not audio.")
+    output = ["-o", tmp_path / "tuning.json"] if name == "tune" else []
+    assert "calls.wav" in refusal(name, broken, "--jobs", 2, *output)
