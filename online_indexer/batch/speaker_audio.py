@@ -3,7 +3,7 @@
 import os
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from functools import partial
@@ -25,11 +25,16 @@ LONGEST_STEM = 60  # characters, so that a name in any script fits in 255 bytes
 
 
 def write_tracks(
-    timeline: Timeline, recording: Path | str | Sequence[Path | str], folder: Path | str, force: bool = False
+    timeline: Timeline,
+    recording: Path | str | Sequence[Path | str],
+    folder: Path | str,
+    force: bool = False,
+    on_fault: Callable[[str], None] | None = None,
 ) -> dict[str, Path]:
     """Write each speaker's track, and give its path by their label. Either all are written or none.
 
     If the turns are on separate channels of the recording, the tracks are mono, and hold each turn's own channel.
+    `on_fault` is told why, if some of the recording could not be read.
     """
     if not timeline.turns:
         raise IndexerError("the log has no turns, so there are no tracks to write")
@@ -61,6 +66,8 @@ def write_tracks(
         if not whole:  # libsndfile is silent if the last bytes do not fit
             raise IndexerError(f"cannot write the tracks whole to {folder}: check that its disk has room")
         undo.pop_all()
+    if audio.fault and on_fault:
+        on_fault(audio.fault)
     return paths
 
 

@@ -27,6 +27,7 @@ class Soundtrack(NamedTuple):
     mp3: bytes
     seconds: float
     goes_on: bool  # whether the recording is longer than the log
+    fault: str | None  # why some of it could not be read
     mismatch: str | None = None  # why it does not seem to be the log's, if the user insisted on it
 
 
@@ -72,4 +73,4 @@ def soundtrack(audio: Audio, seconds: float, progress: Callable[[float], None]) 
             progress(written / RATE)
             if (read := read + len(block)) > wanted + RATE:
                 break
-    return Soundtrack(encoded.getvalue(), written / RATE, read > wanted + RATE)
+    return Soundtrack(encoded.getvalue(), written / RATE, read > wanted + RATE, audio.fault)
