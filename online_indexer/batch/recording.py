@@ -67,6 +67,12 @@ def _mono(file: AudioFile) -> Iterator[Block]:
 Audio = AudioFile | AudioFiles
 
 
+def fault_message(audio: Audio) -> str | None:
+    """Which of the files could not be read whole, and why. Known once `blocks` is exhausted."""
+    files = audio.files if isinstance(audio, AudioFiles) else [audio]
+    return "; ".join(f"{file.name} could not be read whole: {file.fault}" for file in files if file.fault) or None
+
+
 class AudioInput(NamedTuple):
     """Where a recording's audio is, and which of it to hear."""
 

@@ -13,7 +13,7 @@ import numpy as np
 import soundfile
 
 from online_indexer.batch.matching import checked_recording
-from online_indexer.batch.recording import Audio
+from online_indexer.batch.recording import Audio, fault_message
 from online_indexer.output.names import one_line
 from online_indexer.output.timeline import Timeline
 from online_indexer.output.turns import main_channels
@@ -34,7 +34,7 @@ def write_tracks(
     """Write each speaker's track, and give its path by their label. Either all are written or none.
 
     If the turns are on separate channels of the recording, the tracks are mono, and hold each turn's own channel.
-    `on_fault` is told why, if some of the recording could not be read.
+    `on_fault` gets a message if some of the recording could not be read.
     """
     if not timeline.turns:
         raise IndexerError("the log has no turns, so there are no tracks to write")
@@ -66,8 +66,8 @@ def write_tracks(
         if not whole:  # libsndfile is silent if the last bytes do not fit
             raise IndexerError(f"cannot write the tracks whole to {folder}: check that its disk has room")
         undo.pop_all()
-    if audio.fault and on_fault:
-        on_fault(audio.fault)
+    if on_fault and (message := fault_message(audio)):
+        on_fault(message)
     return paths
 
 

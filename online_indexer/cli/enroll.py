@@ -84,7 +84,7 @@ def enroll(
     elif audio and channel:
         sources = [read_speech(AudioInput(path, channel), stretch(start, end)) for path in audio]
     person, left_out = known.enroll(
-        name, *sources, start=start, end=end, log=log, speaker=speaker, recurring=recurring, force=force
+        name, *sources, start=start, end=end, log=log, speaker=speaker, recurring=recurring, force=force, on_fault=note
     )
     for path in left_out:
         note(f"{path} is left out: it holds no speech")

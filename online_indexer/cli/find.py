@@ -38,7 +38,7 @@ def find(
     from online_indexer.library.library import Library
 
     findings = Library(library, engine, **own.files).find(
-        name, like=like, start=start, end=end, metric=metric, threshold=threshold
+        name, like=like, start=start, end=end, metric=metric, threshold=threshold, on_fault=note
     )
     hits = findings.hits
     if findings.left_out:

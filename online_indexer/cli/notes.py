@@ -1,7 +1,6 @@
 """Remarks for the user that are no part of a command's result."""
 
 import sys
-from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -17,9 +16,3 @@ def note(message: str) -> None:
 def note_missing_end(log: Path, timeline: Timeline) -> None:
     if timeline.end is None:
         note(f"{log} stops without a clean end, so its last few seconds may be missing")
-
-
-def note_fault(paths: Sequence[Path], fault: str | None) -> None:
-    """Say why some of a recording is not in what was made of it."""
-    if fault:
-        note(f"{' + '.join(map(str, paths))} could not be read whole: {fault}")

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from online_indexer.cli.display import progress_bar
-from online_indexer.cli.notes import note, note_fault, note_missing_end
+from online_indexer.cli.notes import note, note_missing_end
 from online_indexer.cli.transcribe import Force
 from online_indexer.output.log import read_log
 from online_indexer.output.timeline import Timeline
@@ -63,5 +63,6 @@ def _encode(paths: list[Path], timeline: Timeline, force: bool) -> "Soundtrack":
         encoded = checked_soundtrack(paths, timeline, force, lambda done: bar.update(task, completed=done))
     if encoded.mismatch:
         note(f"{AudioInput(tuple(paths)).name} {encoded.mismatch}, and the page says so")
-    note_fault(paths, encoded.fault)
+    if encoded.fault:
+        note(encoded.fault)
     return encoded

@@ -1,12 +1,11 @@
 """`tracks`: a file for each speaker."""
 
-from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument
 
-from online_indexer.cli.notes import note_fault, note_missing_end
+from online_indexer.cli.notes import note, note_missing_end
 from online_indexer.cli.transcribe import LOGGED_AUDIO, Force
 from online_indexer.output.text import printable
 
@@ -22,6 +21,6 @@ def tracks(
     from online_indexer.output.log import read_log
 
     timeline = read_log(log)
-    for path in write_tracks(timeline, audio, folder, force, on_fault=partial(note_fault, audio)).values():
+    for path in write_tracks(timeline, audio, folder, force, on_fault=note).values():
         print(printable(str(path)))
     note_missing_end(log, timeline)

@@ -89,12 +89,14 @@ class Library:
         speaker: str | None = None,
         recurring: str | None = None,
         force: bool = False,
+        on_fault: Callable[[str], None] | None = None,
     ) -> Enrolled:
         """Add the speech in some files or arrays to a person, who may be new. If any is refused, nothing is stored.
 
         `start` and `end` take part of one recording, and `log` and `speaker` one speaker of it. `recurring` takes
         the voice of that ID instead of any audio. Speech that sounds like several people or like someone else, or
-        a recording that is not the log's, is taken only with `force`.
+        a recording that is not the log's, is taken only with `force`. `on_fault` gets a message for each recording
+        that could not be read whole.
         """
         name, spans = clean_name(name), stretch(start, end)
         if recurring is not None:
@@ -111,6 +113,9 @@ class Library:
             recordings = [(" + ".join(map(str, paths)), logged_speech(log, speaker, paths, *spans[0], force=force))]
         else:
             raise IndexerError("a log goes with a file: give the path of the recording that it was made of")
+        for _, speech in recordings:
+            if speech.fault and on_fault:
+                on_fault(speech.fault)
         settings = self._enrolling()
         voices = self._voices(settings)
         if not force:
@@ -213,6 +218,7 @@ class Library:
         end: float | None = None,
         metric: str = DEFAULT,
         threshold: float | None = None,
+        on_fault: Callable[[str], None] | None = None,
     ) -> Findings:
         """The turns of an enrolled person, or of whoever speaks in the file or array `like`, best first."""
         if (name is None) == (like is None):
@@ -226,7 +232,10 @@ class Library:
         if like is None:
             (target,) = self._people.statistics(voices, name).values()
         else:
-            target = clip_statistics(voices, speech_of(like, sample_rate, stretch(start, end)).samples)
+            speech = speech_of(like, sample_rate, stretch(start, end))
+            if speech.fault and on_fault:
+                on_fault(speech.fault)
+            target = clip_statistics(voices, speech.samples)
             if target.seconds < LEAST_SOUGHT:
                 raise IndexerError(
                     f"{_title(like)} has only {target.seconds:.1f} s of speech: "

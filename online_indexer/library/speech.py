@@ -8,7 +8,7 @@ import numpy as np
 
 from online_indexer.audio.file import AudioFile
 from online_indexer.batch.matching import checked_recording
-from online_indexer.batch.recording import AudioInput
+from online_indexer.batch.recording import AudioInput, fault_message
 from online_indexer.events import Turn
 from online_indexer.frontend.routing import mixed
 from online_indexer.output.log import read_log
@@ -106,7 +106,8 @@ def read_speech(recording: Path | AudioInput, spans: Spans = ((0, math.inf),)) -
                 f"{audio.name} ends at {audio.duration:.1f} s, before the speech that is wanted at {spans[-1][0]:g} s: "
                 "check the recording and the times"
             )
-        return speech_in(excerpt(mixed(audio.blocks(), audio.sample_rate), spans))
+        speech = speech_in(excerpt(mixed(audio.blocks(), audio.sample_rate), spans))
+        return speech._replace(fault=fault_message(audio))
 
 
 def excerpt(hops: Iterable[np.ndarray], spans: Spans) -> np.ndarray:

@@ -23,6 +23,7 @@ class Speech(NamedTuple):
 
     samples: np.ndarray
     seconds: float
+    fault: str | None = None  # which file could not be read whole, and why
 
 
 def sole_speakers(turns: Sequence[tuple[float, float, int]] | np.ndarray) -> np.ndarray:

@@ -93,6 +93,8 @@ def _notices(timeline: Timeline, soundtrack: Soundtrack | None) -> str:
         notices.append(f"The recording goes on after {clock(timeline.duration)}. The rest is not in this report.")
     if soundtrack and soundtrack.seconds < timeline.duration - 1:
         notices.append(f"The recording ends at {clock(soundtrack.seconds)}, so what follows cannot be played.")
+    elif soundtrack and soundtrack.fault and not (timeline.end and timeline.end.cut_short):
+        notices.append("The recording could not be read whole, so some of it may be silent when it is played.")
     if gaps := timeline.gaps:
         items = "".join(f"<li>{clock(gap.start)} to {clock(gap.end)}: {escape(gap.reason)}</li>" for gap in gaps)
         notices.append(

@@ -13,7 +13,7 @@ from typing import NamedTuple
 import soundfile
 
 from online_indexer.batch.matching import checked_recording, mismatch
-from online_indexer.batch.recording import Audio, AudioInput
+from online_indexer.batch.recording import Audio, AudioInput, fault_message
 from online_indexer.frontend.routing import mixed
 from online_indexer.output.timeline import Timeline
 from online_indexer.runtime.clock import RATE
@@ -27,7 +27,7 @@ class Soundtrack(NamedTuple):
     mp3: bytes
     seconds: float
     goes_on: bool  # whether the recording is longer than the log
-    fault: str | None  # why some of it could not be read
+    fault: str | None  # which file could not be read whole, and why
     mismatch: str | None = None  # why it does not seem to be the log's, if the user insisted on it
 
 
@@ -73,4 +73,4 @@ def soundtrack(audio: Audio, seconds: float, progress: Callable[[float], None]) 
             progress(written / RATE)
             if (read := read + len(block)) > wanted + RATE:
                 break
-    return Soundtrack(encoded.getvalue(), written / RATE, read > wanted + RATE, audio.fault)
+    return Soundtrack(encoded.getvalue(), written / RATE, read > wanted + RATE, fault_message(audio))

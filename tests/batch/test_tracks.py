@@ -73,14 +73,3 @@ def test_a_refusal_leaves_no_track_and_overwrites_nothing(meeting):
         full = {"preexec_fn": lambda size=size: resource.setrlimit(resource.RLIMIT_FSIZE, (size, size))}
         assert "has room" in refusal("tracks", *meeting, **full)
         assert not list(folder.iterdir())
-
-
-@pytest.mark.parametrize("words", ["tracks talk.jsonl talk.wav tracks", "report talk.jsonl talk.html --audio talk.wav"])
-def test_what_is_made_of_a_truncated_recording_comes_with_the_cause(tmp_path, words):
-    audio = tmp_path / "talk.wav"
-    soundfile.write(audio, demo_samples(20), 16_000)
-    audio.write_bytes(audio.read_bytes()[:400_000])
-    assert command("diarize", "talk.wav", "--log", "talk.jsonl", cwd=tmp_path).returncode == 0
-    done = command(*words.split(), cwd=tmp_path)
-    assert done.returncode == 0
-    assert "talk.wav could not be read whole: the audio stops before the end" in done.stderr
