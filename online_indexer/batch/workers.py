@@ -2,8 +2,9 @@
 
 import os
 import warnings
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import ExitStack
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from concurrent.futures import BrokenExecutor
+from contextlib import ExitStack, closing
 from functools import lru_cache, partial
 from typing import TypeVar
 
@@ -33,7 +34,7 @@ def attempts(
     jobs: int = 1,
     scheduler: str | None = None,
     in_order: bool = False,
-) -> Iterator[_Result | IndexerError]:
+) -> Generator[_Result | IndexerError, None, None]:
     """The task's result for each item, or why it has none. A worker loads the engine once, and may be in any folder."""
     if in_this_process(len(items), jobs, scheduler):
         yield from (_attempt(task, item, engine) for item in items)
@@ -52,14 +53,19 @@ def on_cores(work: Sequence[Callable[[], _Result]], jobs: int, in_order: bool) -
     order = "generator" if in_order else "generator_unordered"
     workers = max(min(jobs, len(work)), 1)
     parallel = Parallel(workers, return_as=order, batch_size=1, initializer=exit_with_parent, initargs=(os.getpid(),))
-    yield from parallel(delayed(call)() for call in work)
+    try:
+        yield from parallel(delayed(call)() for call in work)
+    except BrokenExecutor as error:
+        raise IndexerError("a worker process was killed, perhaps for lack of memory: give fewer --jobs") from error
 
 
-def raised(result: _Result | IndexerError) -> _Result:
-    """For those who cannot go on after a failed attempt."""
-    if isinstance(result, IndexerError):
-        raise result
-    return result
+def until_failure(results: Generator[_Result | IndexerError, None, None]) -> Iterator[_Result]:
+    """For those who cannot go on after a failed attempt. It is raised, and the other attempts are given up at once."""
+    with closing(results):
+        for result in results:
+            if isinstance(result, IndexerError):
+                raise result
+            yield result
 
 
 def _on_cluster(work: Iterable[Callable[[], _Result]], scheduler: str, in_order: bool) -> Iterator[_Result]:

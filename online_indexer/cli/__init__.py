@@ -2,6 +2,7 @@
 
 import errno
 import os
+import signal
 import sys
 from importlib import import_module
 from typing import Annotated, NoReturn
@@ -29,6 +30,8 @@ def main() -> NoReturn:
     # Our matrices are small, so more threads only spin. OpenBLAS reads this once, when NumPy is imported.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     prepare_streams()
+    # So that workers, half-written files and the terminal are cleaned up, as after Ctrl-C.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:
         try:
             # Left to read the arguments itself, Typer expands * and ~ on Windows, whose shells do not.

@@ -65,7 +65,7 @@ def tune(
     table = Table("DER, %", *(Column(head, justify="right") for head in heads), box=box.SIMPLE_HEAD, show_edge=False)
     rows = {name: (tuned.before[name], tuned.left_out[name]) for name in tuned.before}
     for name, sides in [*rows.items(), ("Pooled", np.sum(list(rows.values()), axis=0))]:
-        figures = (100 * error / max(speech, 1) for speech, *errors, _ in sides for error in errors)
+        figures = (100 * error / speech for speech, *errors, _ in sides for error in errors)
         table.add_row(Text(printable(name)), *(f"{figure:.1f}" for figure in figures))
     Console().print(table)
     verdict = (

@@ -10,7 +10,7 @@ from joblib import effective_n_jobs
 
 from online_indexer import Indexer
 from online_indexer.audio.file import AudioFile
-from online_indexer.batch.workers import attempts, raised
+from online_indexer.batch.workers import attempts, until_failure
 from online_indexer.engine import Engine, as_engine
 from online_indexer.evaluation.corpus import Recording, find_recordings
 from online_indexer.evaluation.score import STRICT, Result, Rules, pyannote, score_events, score_turns
@@ -48,7 +48,7 @@ def evaluate_recordings(
         options.pop("latency", None)
     task = partial(_evaluate, rules=rules, offline=offline, options=options)
     work = [(recording, places.get(recording.name)) for recording in recordings]
-    return map(raised, attempts(task, work, engine, jobs if jobs > 0 else effective_n_jobs(jobs), in_order=True))
+    return until_failure(attempts(task, work, engine, jobs if jobs > 0 else effective_n_jobs(jobs), in_order=True))
 
 
 def index_file(path: Path, **options: Any) -> list[Event]:

@@ -21,7 +21,7 @@ class Examples(NamedTuple):
 
 def fit_logistic(examples: Sequence[Examples], shares: np.ndarray, start: Sequence[float]) -> tuple[float, ...]:
     """The weights with the highest posterior. `shares` says how much each recording's examples count together."""
-    counted = [(own, share) for own, share in zip(examples, shares, strict=True) if own.stakes.sum() > 0]
+    counted = [(own, share) for own, share in zip(examples, shares, strict=True) if share * own.stakes.sum() > 0]
     if not counted:
         return tuple(start)
     inputs, answers = (np.concatenate([own[part] for own, _ in counted]) for part in (0, 1))

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from online_indexer.batch.workers import attempts, on_cores, raised
+from online_indexer.batch.workers import attempts, on_cores, until_failure
 from online_indexer.engine import Engine
 from online_indexer.evaluation.corpus import Recording
 from online_indexer.evaluation.regression import fit_logistic
@@ -55,7 +55,7 @@ def tune(
 ) -> Tuned:
     corpora = _corpora(recordings)
     listening = attempts(partial(_whole, latency=latency), recordings, engine, jobs, in_order=True)
-    cached = list(progress(map(raised, listening), "Listening", len(recordings)))
+    cached = list(progress(until_failure(listening), "Listening", len(recordings)))
     return tune_cached(cached, corpora, engine.tuning, trials, jobs, progress)
 
 
@@ -107,10 +107,15 @@ def tune_cached(
 
 
 def _whole(recording: Recording, engine: Engine, latency: float) -> CachedRecording:
-    """Labelled speech that cannot be heard would count as the engine's error, and bend the tuning."""
+    """Speech that is labelled but not heard, or heard but not labelled, would count as error and bend the tuning."""
     cached = CachedRecording(recording, engine, latency)
     if cached.fault:
         raise IndexerError(f"cannot tune on {recording.audio}, as {cached.fault}: replace it, or move it away")
+    if not cached.speech:
+        raise IndexerError(
+            f"cannot tune on {recording.audio}, as its labels hold no speech to score: "
+            "check its RTTM and UEM, or move it away"
+        )
     return cached
 
 
@@ -124,7 +129,7 @@ def _corpora(recordings: Sequence[Recording]) -> list[str]:
 
 def _shares(speech: np.ndarray, corpora: np.ndarray) -> np.ndarray:
     """All corpora count alike, as each stands for one kind of use. Within one, recordings count by √length."""
-    roots = np.sqrt(np.maximum(speech, 1))
+    roots = np.sqrt(speech)
     shares = roots / ((corpora[:, None] == corpora) @ roots)
     return shares / shares.sum()
 
@@ -132,7 +137,7 @@ def _shares(speech: np.ndarray, corpora: np.ndarray) -> np.ndarray:
 def _losses(results: np.ndarray) -> np.ndarray:
     """Of (recordings, trials, Outcome): the mean of live and final DER, and the miscount; (recordings, trials)."""
     speech, live, final, miscounted = results.transpose(2, 0, 1)
-    return 50 * (live + final) / np.maximum(speech, 1) + COUNT_POINTS * np.minimum(miscounted, WORST_COUNT)
+    return 50 * (live + final) / speech + COUNT_POINTS * np.minimum(miscounted, WORST_COUNT)
 
 
 def _step(changes: np.ndarray, rises: np.ndarray) -> np.ndarray:

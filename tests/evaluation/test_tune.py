@@ -3,13 +3,17 @@
 import json
 import re
 import shutil
+import subprocess
 from dataclasses import replace
 
+import numpy as np
+import psutil
 import pytest
 import soundfile
 
 from online_indexer.evaluation.corpus import find_recordings
 from online_indexer.evaluation.folder import evaluate_folder
+from online_indexer.evaluation.regression import Examples, fit_logistic
 from online_indexer.evaluation.rttm import read_rttm
 from online_indexer.evaluation.score import Result
 from online_indexer.evaluation.trials import CachedRecording
@@ -18,7 +22,7 @@ from online_indexer.roster.tuning import read_tuning, tuning_text
 from online_indexer.runtime.bundled import bundled
 from online_indexer.runtime.clock import FRAME_RATE, RATE
 from tests.support.engines import demo_samples, loaded
-from tests.support.speech import command, final_turns, refusal
+from tests.support.speech import COMMAND, command, final_turns, refusal, until
 
 EXCERPTS = {"calls": (0, 25), "meetings": (25, 50)}
 
@@ -119,3 +123,46 @@ def test_a_failure_among_several_jobs_is_one_line(folder, tmp_path, name):
     (broken / "calls" / "calls.wav").write_text("This is not audio.")
     output = ["-o", tmp_path / "tuning.json"] if name == "tune" else []
     assert "calls.wav" in refusal(name, broken, "--jobs", 2, *output)
+
+
+def test_a_recording_without_labelled_speech_is_not_tuned_on(folder, tmp_path):
+    (shutil.copytree(folder, tmp_path / "empty") / "meetings" / "meetings.rttm").write_text("")
+    assert "meetings.wav, as its labels hold no" in refusal("tune", tmp_path / "empty", "-o", tmp_path / "tuning.json")
+
+
+def test_the_start_stays_if_only_the_left_out_recording_has_examples():
+    some = Examples(np.array([[1.0, -1.0], [1.0, 1.0]]), np.array([0.0, 1.0]), np.ones(2))
+    none = Examples(*(part[:0] for part in some))
+    assert fit_logistic([some, none], np.array([0.0, 1.0]), (0.5, -0.5)) == (0.5, -0.5)
+    assert fit_logistic([some, none], np.array([1.0, 0.0]), (0.5, -0.5))[1] > 0
+
+
+@pytest.fixture
+def running(folder, tmp_path):
+    """A long run, and its two workers once they have started."""
+    words = [COMMAND, "tune", folder, "--trials", "10000", "--jobs", "2", "-o", tmp_path / "tuning.json"]
+    with subprocess.Popen(words, stderr=subprocess.PIPE, text=True) as process:
+
+        def workers():
+            busy = [child for child in psutil.Process(process.pid).children() if child.cpu_times().user > 1]
+            return len(busy) == 2 and busy
+
+        try:
+            yield process, until(workers)
+        finally:
+            process.kill()
+
+
+def test_sigterm_ends_the_workers_quietly(running, tmp_path):
+    process, workers = running
+    process.terminate()
+    assert (process.communicate(timeout=60)[1], process.returncode) == ("", 143)
+    assert not any(worker.is_running() for worker in workers)
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_killed_worker_is_one_line(running):
+    process, workers = running
+    workers[0].kill()
+    (line,) = process.communicate(timeout=60)[1].splitlines()
+    assert ("give fewer --jobs" in line, process.returncode) == (True, 1)
