@@ -50,9 +50,14 @@ def attempts(
 def on_cores(work: Sequence[Callable[[], _Result]], jobs: int, in_order: bool) -> Iterator[_Result]:
     """The result of each call. The worker processes end with this one, even if it is killed."""
     warnings.filterwarnings("ignore", ".*adjusting the input task iterator", module="joblib")  # a caller may stop early
-    order = "generator" if in_order else "generator_unordered"
-    workers = max(min(jobs, len(work)), 1)
-    parallel = Parallel(workers, return_as=order, batch_size=1, initializer=exit_with_parent, initargs=(os.getpid(),))
+    parallel = Parallel(
+        n_jobs=max(min(jobs, len(work)), 1),
+        return_as="generator" if in_order else "generator_unordered",
+        batch_size=1,
+        max_nbytes=None,  # or large arrays, which describe people's voices, would travel through temporary files
+        initializer=exit_with_parent,
+        initargs=(os.getpid(),),
+    )
     try:
         yield from parallel(delayed(call)() for call in work)
     except BrokenExecutor as error:
