@@ -61,7 +61,8 @@ class SoundfileDecoder:
         self.sample_rate: int = self._sound.samplerate
         self.channels: int = self._sound.channels
         self._prints_faults = self._sound.subtype.startswith("MPEG")  # libmpg123 does
-        self._guessed = self._sound.format == "MP3" and not self._has_length_tag()
+        self._is_mp3 = self._sound.format == "MP3"
+        self._guessed = self._is_mp3 and not self._has_length_tag()
         known = self._sound.frames < _UNKNOWN_FRAMES and not self._guessed
         self.duration: float | None = self._sound.frames / self.sample_rate if known else None
         if chained:
@@ -122,14 +123,16 @@ class SoundfileDecoder:
         while True:
             try:
                 while len(chunk := self._read(_READ_FRAMES)) or len(chunk := self._more_mp3(frames)):
-                    frames, self._decoded_bytes = frames + len(chunk), self._file.tell()
+                    frames += len(chunk)
+                    if self._is_mp3:
+                        self._decoded_bytes = self._file.tell()
                     yield chunk
                 return
             except soundfile.LibsndfileError:
-                resumed = self._after_mp3_damage(frames) if self._sound.format == "MP3" else self._after_damage(frames)
+                resumed = self._after_mp3_damage(frames) if self._is_mp3 else self._after_damage(frames)
             if not resumed:
                 self.truncated = True
-                self.damaged |= self._sound.format == "MP3" and self._unread_bytes() > _SLACK_BYTES
+                self.damaged |= self._is_mp3 and self._unread_bytes() > _SLACK_BYTES
                 return
             self._sound.close()
             (self._sound, intact), self.damaged = resumed, True
@@ -202,7 +205,7 @@ class SoundfileDecoder:
     def _more_mp3(self, frames_read: int) -> Block:
         """libsndfile stops at an MP3's length, even if that was a low guess or other files were joined on."""
         nothing = np.empty((0, self.channels), np.float32)
-        if self._sound.format != "MP3" or self._unread_bytes() < _SLACK_BYTES:
+        if not self._is_mp3 or self._unread_bytes() < _SLACK_BYTES:
             return nothing
         guessed, self._guessed = self._guessed, False
         try:

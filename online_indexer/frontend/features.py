@@ -58,9 +58,8 @@ def _power(windows: np.ndarray) -> np.ndarray:
     """The power spectra of (frames, WINDOW) samples. NumPy stays in float32 only with a norm, and pads slowly."""
     padded = np.zeros((len(windows), FFT_SIZE), np.float32)
     np.multiply(windows, _TAPER, out=padded[:, :WINDOW])
-    parts = fft.rfft(padded, norm="ortho").view(np.float32)  # real and imaginary, in turn
-    squares = np.square(parts, out=parts)
-    return squares[:, ::2] + squares[:, 1::2]
+    magnitudes = np.abs(fft.rfft(padded, norm="ortho"))
+    return np.square(magnitudes, out=magnitudes)
 
 
 def _mel(power: np.ndarray) -> np.ndarray:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from online_indexer.frontend.features import BANDS
-from online_indexer.runtime.blas import has_one_thread, product
+from online_indexer.runtime.blas import layer_product
 
 STEP = 4  # frames between two outputs of either network
 PEAK_DECAY = 0.002  # of the running peak level, in nepers per frame: about 1 dB a second
@@ -90,7 +90,7 @@ class Tdnn:
     def push(self, rows: np.ndarray, waiting: list[np.ndarray]) -> np.ndarray:
         """The outputs that more rows complete; (steps, width). `waiting` holds each layer's unused input."""
         columns = rows.T  # with few steps, BLAS is twice as fast this way round
-        multiply = np.matmul if has_one_thread() else product  # asking takes too long to do for each layer
+        multiply = layer_product()
         for depth, (_, kernel, stride, dilation, residual) in enumerate(self.layers):
             taps = [columns]
             if kernel > 1:

@@ -8,6 +8,7 @@ import numpy as np
 from online_indexer.roster.clustering import Clustering
 from online_indexer.roster.merging import merge_log_odds
 from online_indexer.roster.totals import EMBEDDING
+from online_indexer.runtime.sums import running_sums
 
 AXES = 2
 
@@ -67,7 +68,7 @@ def _smoothed(rows: np.ndarray) -> np.ndarray:
 def _cut(positions: np.ndarray, weighted: np.ndarray, seconds: np.ndarray) -> np.ndarray:
     """The cut along `positions` that leaves the least scatter, as the part of each point."""
     order = positions.argsort()
-    mass, moments = seconds[order].cumsum(), weighted[order].cumsum(axis=0)
+    mass, moments = seconds[order].cumsum(), running_sums(weighted[order])
     before = moments[:-1] - (mass[:-1, None] / mass[-1]) * moments[-1]
     gains = np.vecdot(before, before) / (mass[:-1] * (mass[-1] - mass[:-1]))
     return positions > positions[order[gains.argmax()]]

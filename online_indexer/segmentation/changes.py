@@ -7,6 +7,8 @@ directions, so that loudness has no say, and the factor is a root, because neigh
 
 import numpy as np
 
+from online_indexer.runtime.sums import running_sums
+
 WINDOW = 25  # steps on each side that are compared: one second
 THRESHOLD = 2.6  # θ_GLR, from which a score counts as a sign of a change
 
@@ -16,8 +18,7 @@ def glr_scores(embeddings: np.ndarray, places: np.ndarray, ends: np.ndarray | in
 
     `embeddings` is (steps, dimensions). Every window is the difference of two running sums, whatever its length.
     """
-    sums = np.zeros((len(embeddings) + 1, embeddings.shape[1]), np.float32)
-    embeddings.cumsum(axis=0, out=sums[1:])
+    sums = running_sums(np.concatenate([np.zeros((1, embeddings.shape[1]), np.float32), embeddings]))
     before, after = np.minimum(places, WINDOW), np.minimum(ends - places, WINDOW)
     middle = sums[places]
     left, right = middle - sums[places - before], sums[places + after] - middle

@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 from threadpoolctl import threadpool_info, threadpool_limits
 
-from online_indexer.runtime.blas import one_blas_thread, product
+from online_indexer.runtime import blas
+from online_indexer.runtime.blas import layer_product, one_blas_thread, product
 
 
 @pytest.mark.parametrize("shape", [(300, 300, 300), (256, 768, 12), (3, 1000, 1000), (5, 4, 0)])
@@ -15,6 +16,16 @@ def test_a_product_by_blocks_is_the_product(shape):
     left, right = rng.normal(size=shape[:2]), rng.normal(size=shape[1:])
     with threadpool_limits(2):
         np.testing.assert_allclose(product(left, right), left @ right, atol=1e-10)
+
+
+@pytest.mark.parametrize("steps", [0, 1, 7, 13, 40, 41, 200])
+@pytest.mark.parametrize(("limit", "avx_512"), [(1, True), (1, False), (2, True)])
+def test_a_layers_product_is_the_product_on_any_processor(monkeypatch, steps, limit, avx_512):
+    monkeypatch.setattr(blas, "_has_small_kernels", lambda: avx_512)
+    rng = np.random.default_rng(0)
+    weights, columns = rng.normal(size=(200, 769)), rng.normal(size=(769, steps))
+    with threadpool_limits(limit):
+        np.testing.assert_allclose(layer_product()(weights, columns), weights @ columns, atol=1e-10)
 
 
 def threads():
