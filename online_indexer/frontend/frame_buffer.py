@@ -128,7 +128,7 @@ class FrameBuffer:
             "unheard": self._unheard,
             "underway": self._underway,
             "feature_stream": self._stream.state_dict(),
-            "network_inputs": [{str(depth): held.T for depth, held in enumerate(own)} for own in self._waiting],
+            "network_inputs": [{str(depth): held for depth, held in enumerate(own)} for own in self._waiting],
             "level": self._level,
             "peak": self._peak,
             "samples": self._samples,
@@ -148,7 +148,7 @@ class FrameBuffer:
         self._stream.load_state_dict(state.part("feature_stream"))
         require(len(inputs := state.parts("network_inputs", len(self._waiting))) == len(self._waiting))
         for waiting, saved in zip(self._waiting, inputs, strict=True):
-            waiting[:] = [saved.rows(str(depth), held.T, LENGTH).T for depth, held in enumerate(waiting)]
+            waiting[:] = [saved.rows(str(depth), held, LENGTH) for depth, held in enumerate(waiting)]
         self._level, self._peak = state.number("level"), state.number("peak")
         self._samples = state.like("samples", self._samples)
         self._features = state.like("features", self._features)

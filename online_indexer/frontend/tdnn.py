@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from online_indexer.frontend.features import BANDS
-from online_indexer.runtime.blas import layer_product
+from online_indexer.runtime.blas import Weights
 
 STEP = 4  # frames between two outputs of either network
 PEAK_DECAY = 0.002  # of the running peak level, in nepers per frame: about 1 dB a second
@@ -71,42 +71,40 @@ class Tdnn:
         """Each layer's weights are (kernel × inputs, width). Unless `causal`, it looks as far ahead as behind."""
         self.layers, self.causal = layers, causal
         self.biases = [bias.astype(np.float32) for bias in biases]
-        self._matrices = [  # (width, kernel × inputs + 1); the last column is the bias
-            np.ascontiguousarray(np.vstack([matrix, bias]).T, np.float32)
-            for matrix, bias in zip(weights, self.biases, strict=True)
+        self._weights = [  # the last row is the bias
+            Weights(np.vstack([matrix, bias])) for matrix, bias in zip(weights, self.biases, strict=True)
         ]
 
     @property
     def weights(self) -> list[np.ndarray]:
-        return [matrix.T[:-1] for matrix in self._matrices]
+        return [weights.matrix()[:-1] for weights in self._weights]
 
     def start(self) -> list[np.ndarray]:
-        """The zeros that pad each layer's input at the start of a stream; (inputs, steps)."""
-        return [
-            np.zeros((len(w) // layer.kernel, (layer.reach - layer.stride) // (1 if self.causal else 2)), np.float32)
-            for layer, w in zip(self.layers, self.weights, strict=True)
-        ]
+        """The zeros that pad each layer's input at the start of a stream; (steps, inputs)."""
+        padding = []
+        for layer, weights in zip(self.layers, self._weights, strict=True):
+            steps = (layer.reach - layer.stride) // (1 if self.causal else 2)
+            padding.append(np.zeros((steps, (weights.shape[0] - 1) // layer.kernel), np.float32))
+        return padding
 
     def push(self, rows: np.ndarray, waiting: list[np.ndarray]) -> np.ndarray:
         """The outputs that more rows complete; (steps, width). `waiting` holds each layer's unused input."""
-        columns = rows.T  # with few steps, BLAS is twice as fast this way round
-        multiply = layer_product()
         for depth, (_, kernel, stride, dilation, residual) in enumerate(self.layers):
-            taps = [columns]
+            taps = [rows]
             if kernel > 1:
-                columns = np.concatenate([waiting[depth], columns], axis=1)
-                used = max((columns.shape[1] - (kernel - 1) * dilation - 1) // stride + 1, 0) * stride
-                waiting[depth] = columns[:, used:]
-                taps = [columns[:, start : start + used : stride] for start in range(0, kernel * dilation, dilation)]
-            columns = multiply(self._matrices[depth], np.concatenate([*taps, _ones(taps[0].shape[1])]))
+                rows = np.concatenate([waiting[depth], rows])
+                used = max((len(rows) - (kernel - 1) * dilation - 1) // stride + 1, 0) * stride
+                waiting[depth] = rows[used:]
+                taps = [rows[start : start + used : stride] for start in range(0, kernel * dilation, dilation)]
+            rows = self._weights[depth].applied_to(np.concatenate([*taps, _ones(len(taps[0]))], axis=1))
             if depth < len(self.layers) - 1:
-                np.maximum(columns, np.zeros(columns.shape, np.float32), out=columns)  # three times as fast as with 0
+                np.maximum(rows, np.zeros(rows.shape, np.float32), out=rows)  # three times as fast as with 0
             if residual:
-                columns += taps[-1 if self.causal else kernel // 2]
-        return columns.T
+                rows += taps[-1 if self.causal else kernel // 2]
+        return rows
 
 
 @lru_cache(maxsize=64)
 def _ones(steps: int) -> np.ndarray:
     """The input that a bias is the weight of."""
-    return np.ones((1, steps), np.float32)
+    return np.ones((steps, 1), np.float32)

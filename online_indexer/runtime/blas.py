@@ -1,13 +1,14 @@
-"""Keeping matrix products on the calling thread, in pieces that BLAS does fast.
+"""Keeping matrix products on the calling thread.
 
 A BLAS thread that has been woken spins for far longer than our products take, so a program with the default number of
 threads would use every core to do one core's work. For a large matrix times a vector, `np.vecdot` wakes none either.
 """
 
+import math
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from functools import cache
+from functools import cache, cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -16,49 +17,56 @@ if TYPE_CHECKING:
     from threadpoolctl import ThreadpoolController
 
 ONE_THREAD = 2**19 - 1  # multiplications up to which OpenBLAS wakes no other thread
-UNPACKED = 10**6  # multiplications up to which its AVX-512 kernels read their operands where they lie
-LEAST_ROWS = 32  # of a block, below which those kernels are no faster
-AVX_512 = ("SkylakeX", "Cooperlake", "SapphireRapids")  # OpenBLAS's names for them, on AMD's processors too
+PANEL_COLUMNS = 32
+MANY_ROWS = 100  # from which one product with a whole matrix is faster than those with its panels
 
 _lock, _limit, _holders = threading.Lock(), ExitStack(), 0
 
 
 def product(left: np.ndarray, right: np.ndarray) -> np.ndarray:
     """left @ right, a few rows at a time if BLAS has threads. A live stream leaves their number to the host program."""
-    if len(left) * right.size <= ONE_THREAD or _has_one_thread():
+    fitting = ONE_THREAD // max(right.size, 1)
+    if len(left) <= fitting or has_one_thread():
         return left @ right
-    return _in_blocks(left, right, ONE_THREAD)
-
-
-def layer_product() -> Callable[[np.ndarray, np.ndarray], np.ndarray]:
-    """The fastest `product` of a network's weights and its inputs. Asking takes too long to do for each layer."""
-    if not _has_one_thread():
-        return product
-    return _unpacked_product if _has_small_kernels() else np.matmul
-
-
-def _unpacked_product(weights: np.ndarray, columns: np.ndarray) -> np.ndarray:
-    """With few columns, copying the weights into BLAS's own order would take as long as the product itself."""
-    if LEAST_ROWS * columns.size <= UNPACKED < len(weights) * columns.size:
-        return _in_blocks(weights, columns, UNPACKED)
-    return weights @ columns
-
-
-def _in_blocks(left: np.ndarray, right: np.ndarray, multiplications: int) -> np.ndarray:
-    """left @ right, as products of at most so many multiplications."""
-    rows = 1 << max((multiplications // right.size).bit_length() - 1, 0)
+    rows = 1 << max(fitting.bit_length() - 1, 0)
     whole = len(left) // rows * rows
     blocks = (left[:whole].reshape(-1, rows, left.shape[1]) @ right).reshape(whole, -1)
     return blocks if whole == len(left) else np.concatenate([blocks, left[whole:] @ right])
 
 
-def _has_one_thread() -> bool:
+class Weights:
+    """A matrix that a few rows at a time are multiplied by. It is held in narrow panels of columns.
+
+    A product with one panel wakes no thread. With AVX-512, BLAS also reads the panel where it lies, whereas it would
+    first copy a whole matrix into its own order, which takes as long as the product of a few rows.
+    """
+
+    def __init__(self, matrix: np.ndarray) -> None:
+        self.shape = inputs, outputs = matrix.shape
+        panels = matrix.reshape(inputs, -1, math.gcd(outputs, PANEL_COLUMNS)).transpose(1, 0, 2)
+        self._panels = np.ascontiguousarray(panels, np.float32)
+
+    def matrix(self) -> np.ndarray:
+        return np.hstack(list(self._panels))
+
+    def applied_to(self, rows: np.ndarray) -> np.ndarray:
+        """rows @ matrix"""
+        if len(rows) >= MANY_ROWS and has_one_thread():
+            return rows @ self._whole
+        panels, inputs, columns = self._panels.shape
+        outputs, fitting = np.empty((len(rows), panels, columns), np.float32), ONE_THREAD // (inputs * columns)
+        for first in range(0, len(rows), fitting):
+            part = slice(first, first + fitting)
+            np.matmul(rows[part], self._panels, out=outputs[part].transpose(1, 0, 2))
+        return outputs.reshape(len(rows), panels * columns)
+
+    @cached_property
+    def _whole(self) -> np.ndarray:
+        return self.matrix()
+
+
+def has_one_thread() -> bool:
     return all(library.num_threads == 1 for library in _blas().lib_controllers)
-
-
-@cache
-def _has_small_kernels() -> bool:
-    return any(library.get("architecture") in AVX_512 for library in _blas().info())
 
 
 @contextmanager

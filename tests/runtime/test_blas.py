@@ -6,8 +6,7 @@ import numpy as np
 import pytest
 from threadpoolctl import threadpool_info, threadpool_limits
 
-from online_indexer.runtime import blas
-from online_indexer.runtime.blas import layer_product, one_blas_thread, product
+from online_indexer.runtime.blas import Weights, one_blas_thread, product
 
 
 @pytest.mark.parametrize("shape", [(300, 300, 300), (256, 768, 12), (3, 1000, 1000), (5, 4, 0)])
@@ -18,14 +17,16 @@ def test_a_product_by_blocks_is_the_product(shape):
         np.testing.assert_allclose(product(left, right), left @ right, atol=1e-10)
 
 
-@pytest.mark.parametrize("steps", [0, 1, 7, 13, 40, 41, 200])
-@pytest.mark.parametrize(("limit", "avx_512"), [(1, True), (1, False), (2, True)])
-def test_a_layers_product_is_the_product_on_any_processor(monkeypatch, steps, limit, avx_512):
-    monkeypatch.setattr(blas, "_has_small_kernels", lambda: avx_512)
+@pytest.mark.parametrize("steps", [0, 1, 21, 22, 99, 200])
+@pytest.mark.parametrize("outputs", [3, 192])
+@pytest.mark.parametrize("limit", [1, 2])
+def test_a_product_by_panels_is_the_product(steps, outputs, limit):
     rng = np.random.default_rng(0)
-    weights, columns = rng.normal(size=(200, 769)), rng.normal(size=(769, steps))
+    rows, matrix = (rng.standard_normal(shape, np.float32) for shape in [(steps, 769), (769, outputs)])
+    weights = Weights(matrix)
+    np.testing.assert_array_equal(weights.matrix(), matrix)
     with threadpool_limits(limit):
-        np.testing.assert_allclose(layer_product()(weights, columns), weights @ columns, atol=1e-10)
+        np.testing.assert_allclose(weights.applied_to(rows), rows @ matrix, atol=1e-3)
 
 
 def threads():
