@@ -16,6 +16,7 @@ LONGEST_STEP = 0.25  # seconds; a step that took longer was suspended
 MAX_STREAM_LOAD = 0.25  # of a core
 MAX_SURPRISE = 3.0  # times what its format should cost
 MAX_LAG = 0.15  # seconds
+CROWDED = 0.75  # of the load that is allowed
 
 
 class Cost:
@@ -44,6 +45,11 @@ class Capacity:
         self._costs: set[Cost] = set()
         self._lags: deque[float] = deque([0.0] * 10, maxlen=10)
         self.stopping = False
+
+    @property
+    def is_crowded(self) -> bool:
+        """Whether other work on this core could make the streams late."""
+        return sum(self._loads()) > CROWDED * self._options.max_load
 
     def refusal(self, load: float | None = None) -> str | None:
         """Why a new stream cannot be taken, if it cannot. `load` is what its format costs, if that is known."""

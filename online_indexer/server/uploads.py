@@ -29,7 +29,8 @@ from online_indexer.server.service import Service
 MAX_UPLOADS = 8  # of each kind in one worker; one is worked on while the others wait
 MAX_LOG_MB = 50
 JOB_SECONDS = 3600.0
-NICENESS = 10
+# A job gets a tenth of a contested core at the first niceness, and hardly any at the second:
+NICENESS, NICENESS_WHEN_CROWDED = 10, 19
 MEDIA_TYPES = {"json": "application/json", "rttm": "text/plain"}
 
 
@@ -112,7 +113,9 @@ class Uploads:
         file.seek(0)
         async with self._turns[kind]:
             scratch = Path(gettempdir(), f"online-indexer-{uuid4().hex}")
-            process = await _start_job([kind, json.dumps(job, default=os.fspath), str(os.getpid()), str(scratch)], file)
+            arguments = [kind, json.dumps(job, default=os.fspath), str(os.getpid()), str(scratch)]
+            niceness = NICENESS_WHEN_CROWDED if self._service.capacity.is_crowded else NICENESS
+            process = await _start_job(arguments, file, niceness)
             try:
                 answer, _ = await asyncio.wait_for(process.communicate(), JOB_SECONDS)
             except TimeoutError:
@@ -132,7 +135,7 @@ class Uploads:
         return answer
 
 
-async def _start_job(arguments: list[str], file: IO[bytes]) -> asyncio.subprocess.Process:
+async def _start_job(arguments: list[str], file: IO[bytes], niceness: int) -> asyncio.subprocess.Process:
     """At a lower priority than the live streams."""
     command = [sys.executable, "-P", "-m", f"{__package__}.jobs", *arguments]
     priority = getattr(subprocess, "BELOW_NORMAL_PRIORITY_CLASS", None)  # on Windows
@@ -144,7 +147,7 @@ async def _start_job(arguments: list[str], file: IO[bytes]) -> asyncio.subproces
         raise Refusal(503, f"the server cannot start the work ({error.strerror}); try again later") from None
     if not priority:
         with suppress(ProcessLookupError):
-            os.setpriority(os.PRIO_PROCESS, process.pid, os.nice(0) + NICENESS)
+            os.setpriority(os.PRIO_PROCESS, process.pid, os.nice(0) + niceness)
     return process
 
 

@@ -110,6 +110,15 @@ def test_bad_uploads_are_told_why(server):
         assert (answer.status, cause in json.loads(answer.text)["message"]) == (status, True), answer
 
 
+def test_an_upload_gets_the_lowest_priority_while_streams_fill_the_worker(shared, tmp_path):
+    content = discussion(shared, tmp_path / "talk.flac").read_bytes()
+    with serving("--max-load", 1e-6) as server, server.socket() as stream:
+        assert json.loads(stream.recv())["type"] == "start"
+        with server.sent("/v1/diarize", content):
+            (job,) = until(lambda: children(server))
+            until(lambda: os.getpriority(os.PRIO_PROCESS, job) == 19)
+
+
 def test_an_upload_has_limits_runs_behind_the_streams_and_leaves_nothing(shared, tmp_path):
     content = discussion(shared, tmp_path / "talk.flac").read_bytes()
     (scratch := tmp_path / "scratch").mkdir()
