@@ -16,10 +16,10 @@ import soxr
 from threadpoolctl import threadpool_info, threadpool_limits
 
 from online_indexer import Engine, Indexer, IndexerError, Library
-from online_indexer.frontend import tdnn
 from online_indexer.output.log import to_line
 from online_indexer.pipeline.snapshot import SNAPSHOT_FORMAT, IncompatibleSnapshot
 from online_indexer.roster.tuning import tuning_text
+from online_indexer.runtime.blas import Weights
 from online_indexer.runtime.bundled import bundled
 from online_indexer.runtime.clock import RATE
 from online_indexer.runtime.settings import ENGINES
@@ -163,8 +163,8 @@ def test_the_host_program_s_blas_threads_are_left_alone_even_during_a_push(monke
     with threadpool_limits(3):
         if threads() != {3}:
             pytest.skip("this BLAS cannot be given three threads")
-        during, indexer = set(), Indexer()
-        monkeypatch.setattr(tdnn, "product", lambda *matrices: during.update(threads()) or np.matmul(*matrices))
+        during, indexer, multiply = set(), Indexer(), Weights.applied_to
+        monkeypatch.setattr(Weights, "applied_to", lambda *operands: during.update(threads()) or multiply(*operands))
         indexer.push(demo_samples(5))
         indexer.finish()
         assert during == threads() == {3}
