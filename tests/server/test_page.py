@@ -89,6 +89,9 @@ def test_a_token_is_asked_for_and_the_log_needs_no_server(sound, tmp_path):
         assert turns_in(events_in(downloaded(page, "log", tmp_path)))
         page.get_by_role("button", name="Download the report").click()
         status(page, "cannot be reached")
+        for _ in range(2):  # so that a whole attempt to reconnect has failed since
+            page.wait_for_event("websocket")
+        expect(page.get_by_role("status")).to_contain_text("cannot be reached")
         with serving(port=server.port, ONLINE_INDEXER_TOKEN=TOKEN):
             status(page, "Stopped.")
             downloaded(page, "report", tmp_path)

@@ -84,16 +84,18 @@ function stop(notice = "") {
   Object.assign(run, { sound: null, notice });
   run.link.finish();
   follow(run.state, run.cause);
+  sayState();
 }
 
 function follow(state, cause) {
   if (state === "overdue") return stop("The server was away for ten minutes. ");
+  const stillLost = state === "lost" && run.state === "lost"; // which is no news, and must not wipe an error away
   Object.assign(run, { state, cause });
   if (state === "failed" && run.sound) {
     run.sound.stop();
     run.sound = null;
   }
-  sayState();
+  if (!stillLost) sayState();
   if (state === "lost") checkServer().catch(() => {}); // it may have come back with another token
   const busy = Boolean(run.sound) || state === "connected" || state === "connecting";
   byId("starting").hidden = busy;
